@@ -1,0 +1,89 @@
+"""The errors that users and plugins meet. Each message names the cause and the next step."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agentdescent.models import Reply
+    from agentdescent.result import EvolutionResult
+
+
+class AgentDescentError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(AgentDescentError, ValueError):
+    """Bad input or a refusal. The CLI prints it without a traceback and exits 2."""
+
+    result: EvolutionResult | None = None
+    """What a run had reached, when this error came out of one."""
+
+
+class SpecError(InputError):
+    """A spec that cannot be read or run."""
+
+
+class DataError(InputError):
+    """Cases that cannot be read or used."""
+
+
+class RewardError(InputError):
+    """A reward that is no number from 0 to 1, or a case that its scorer cannot score."""
+
+
+class PluginError(InputError):
+    """A plugin that is missing, broken or named twice."""
+
+
+class GovernanceError(InputError):
+    """An attempt to change what no run may change."""
+
+
+class EditConflict(AgentDescentError):
+    """Edits that contradict each other, or that no longer fit the text."""
+
+
+class CallError(AgentDescentError):
+    """A call that gave no answer. It is counted, and never scored."""
+
+
+class FatalCallError(CallError):
+    """Asking again cannot help: a wrong key, a spent quota, a missing model. The run stops."""
+
+
+class PassingCallError(CallError):
+    """A rate limit, a server error, a timeout or a lost connection. It is retried."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnusableReply(CallError):
+    """A reply that was cut off, refused or empty. `spent` holds the tokens that it cost."""
+
+    def __init__(self, message: str, *, spent: Reply | None = None) -> None:
+        super().__init__(message)
+        self.spent = spent
+
+
+class RunWarning(UserWarning):
+    """Something that limits what a run can learn or confirm."""
+
+
+def describe(error: BaseException) -> str:
+    """One line about an error: ours speak for themselves, others need their type."""
+    if isinstance(error, AgentDescentError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def choices_hint(given: str, known: Iterable[str]) -> str:
+    """The sentence that follows "no such name": the nearest name, or else all of them."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(given, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if names else "None is installed."

@@ -1,0 +1,123 @@
+"""The provider layer's contract: a model is one request at a time, and the run does the rest."""
+
+from __future__ import annotations
+
+import random
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+from agentdescent.errors import InputError, PassingCallError, UnusableReply
+from agentdescent.scope import current_scope
+from agentdescent.text import strip_thinking
+
+Message = Mapping[str, str]
+Prompt = str | Sequence[Message]
+Completion = Callable[[str], str]
+
+FIRST_BACKOFF = 0.5
+LONGEST_BACKOFF = 20.0
+LONGEST_RETRY_AFTER = 300.0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer. `input_tokens` includes `cached_tokens`."""
+
+    text: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, where the provider reports it."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What `run` may return in place of a string. Only `text` is scored."""
+
+    text: str
+    trace: str = ""
+
+
+class Model(ABC):
+    """A `Completion` whose requests a run can count, cache, pace and journal.
+
+    Subclasses make one request in `send`, and never retry or cache: inside a run the door does
+    both, and outside one `__call__` retries.
+    """
+
+    retries: int = 0
+    cacheable: bool = True
+    """False when the reply depends on more than the request, such as files in a workspace."""
+
+    @abstractmethod
+    def identity(self) -> Mapping[str, Any]:
+        """All that shapes a reply beside the messages, as JSON values. Never a credential."""
+
+    @abstractmethod
+    def send(self, messages: Sequence[Message]) -> Reply:
+        """Make one request. Raise a subclass of `CallError` when it gives no answer."""
+
+    def problem(self) -> str | None:
+        """Why a call could not work now, such as a missing key, found without making one."""
+        return None
+
+    def __call__(self, prompt: Prompt) -> str:
+        messages = as_messages(prompt)
+        scope = current_scope()
+        return (scope.request(self, messages) if scope else self._with_retries(messages)).text
+
+    def _with_retries(self, messages: Sequence[Message]) -> Reply:
+        for attempt in range(self.retries):
+            try:
+                return answer_of(self.send(messages))
+            except PassingCallError as error:
+                time.sleep(backoff(attempt, error.retry_after))
+        return answer_of(self.send(messages))
+
+
+@runtime_checkable
+class WorkspaceAgent(Protocol):
+    """A model that works on files, and so can be given a skill folder."""
+
+    def in_workspace(self, path: Path) -> Model:
+        """The same agent, working in `path`."""
+
+
+def answer_of(reply: Reply) -> Reply:
+    """The reply without its reasoning. A reply that holds only reasoning is no answer."""
+    try:
+        text = strip_thinking(reply.text)
+    except UnusableReply as error:
+        raise UnusableReply(str(error), spent=reply) from None
+    if text != reply.text and not text:
+        raise UnusableReply("The reply holds reasoning but no answer.", spent=reply)
+    return replace(reply, text=text)
+
+
+def backoff(attempt: int, retry_after: float | None) -> float:
+    """Seconds to wait before asking again: the server's word, or a doubling with jitter."""
+    if retry_after is not None:
+        return min(retry_after, LONGEST_RETRY_AFTER)
+    return min(FIRST_BACKOFF * 2.0 ** min(attempt, 10), LONGEST_BACKOFF) * _JITTER.uniform(0.75, 1)
+
+
+_JITTER = random.Random()
+
+
+def as_messages(prompt: Prompt) -> list[Message]:
+    if isinstance(prompt, str):
+        return [{"role": "user", "content": prompt}]
+    messages = list(prompt) if isinstance(prompt, Sequence) else []
+    if not messages or not all(isinstance(m, Mapping) and "role" in m for m in messages):
+        raise InputError('A prompt is a string, or a list of {"role": ..., "content": ...}.')
+    return [dict(message) for message in messages]
+
+
+def as_plain_prompt(messages: Sequence[Message]) -> str:
+    """Messages as one text, for a model that knows no roles."""
+    return "\n\n".join(message["content"] for message in messages)

@@ -1,0 +1,1 @@
+"""Finding plugins (stevedore) and asking them what they offer (pluggy)."""

@@ -1,0 +1,217 @@
+"""Look plugins up by hook and name, importing only what the question needs."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint
+from typing import Any
+
+import pluggy
+
+from agentdescent import __version__
+from agentdescent.errors import PluginError, choices_hint, describe
+from agentdescent.plugins.discovery import PREFIX, Loader, Origin, installed_entry_points
+from agentdescent.plugins.hookspecs import HOOKS, SLOTS, Hooks, hookimpl
+
+HOOK_MODULES = "plugins"
+POLICIES = "policies"
+IMPORTABLE = ("strategies", *SLOTS, "exports")
+"""The hooks whose names can be imported from `agentdescent`."""
+
+_BUILTINS = "agentdescent.plugins.builtin"
+_NOUNS = {"strategies": "strategy", "agents": "provider", "exports": "name", "sandboxes": "sandbox"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One name that a plugin offers, or the reason why it could not."""
+
+    hook: str
+    name: str
+    source: EntryPoint | Origin
+    value: Any = None
+    error: str | None = None
+
+    @property
+    def origin(self) -> Origin:
+        return self.source if isinstance(self.source, Origin) else Origin.of(self.source)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._manager = pluggy.PluginManager("agentdescent")
+        self._manager.add_hookspecs(Hooks)
+        self._unloaded = installed_entry_points()
+        self._sources: dict[str, EntryPoint | Origin] = {}
+        self._failures: list[Entry] = []
+        self._lock = threading.RLock()
+        core = Origin("agentdescent", __version__, _BUILTINS)
+        self._register(importlib.import_module(_BUILTINS), core)
+
+    def get(self, hook: str, name: str) -> Any:
+        """What `name` stands for. Raises `PluginError` if it is missing, broken or ambiguous."""
+        found = self.find(name, hook)
+        if found is None:
+            noun = f"{hook} rule" if hook in SLOTS else _NOUNS.get(hook, hook.removesuffix("s"))
+            known = [entry.name for entry in self.entries(hook) if entry.error is None]
+            raise PluginError(
+                f"No installed plugin offers the {noun} {name!r}. {choices_hint(name, known)} "
+                "`agentdescent plugins` lists what is installed."
+            )
+        return found.value
+
+    def find(self, name: str, *hooks: str) -> Entry | None:
+        """The working entry of that name under any of the hooks, or `None` if there is none."""
+        with self._lock:
+            self._load(hooks, name)
+            entries = _with_clashes([e for e in self._entries(hooks) if e.name == name])
+        if not entries:
+            return None
+        best = min(entries, key=lambda entry: entry.error is not None)
+        if best.error is not None:
+            raise PluginError(f"The plugin {name!r} from {best.origin} is unusable: {best.error}.")
+        return best
+
+    def entries(self, *hooks: str) -> list[Entry]:
+        """Everything under the hooks (by default, all of them), the broken included."""
+        hooks = hooks or HOOKS
+        with self._lock:
+            self._load(hooks, None)
+            entries = [
+                *self._entries(hooks),
+                *(e for e in self._failures if e.hook == HOOK_MODULES),
+            ]
+        return sorted(_with_clashes(entries), key=lambda entry: (entry.hook, entry.name))
+
+    def working(self, hook: str) -> dict[str, Any]:
+        return {entry.name: entry.value for entry in self.entries(hook) if entry.error is None}
+
+    def add(self, hook: str, name: str, value: object) -> None:
+        """Offer a name from this process, with no entry point."""
+        with self._lock:
+            self._register(_short_form(hook, name, value), Origin("(registered)", "", name))
+
+    def _load(self, hooks: tuple[str, ...], name: str | None) -> None:
+        groups = {_group(hook) for hook in hooks}
+        wanted = [
+            point
+            for point in self._unloaded
+            if _hook(point) == HOOK_MODULES
+            or (_hook(point) in groups and name in (None, point.name))
+        ]
+        # Taken off the list first: a plugin may import other plugins' names as it loads.
+        self._unloaded = [point for point in self._unloaded if not any(point is w for w in wanted)]
+        for point in wanted:
+            loader = Loader([point])
+            for _, reason in loader.failures:
+                self._failures.append(Entry(_hook(point), point.name, point, error=reason))
+            for extension in loader:
+                self._adopt(point, extension.plugin)
+
+    def _adopt(self, point: EntryPoint, loaded: object) -> None:
+        try:
+            self._register(_as_plugin(point, loaded), point)
+        except (ValueError, pluggy.PluginValidationError) as error:
+            self._failures.append(Entry(_hook(point), point.name, point, error=describe(error)))
+
+    def _register(self, plugin: object, source: EntryPoint | Origin) -> None:
+        key = str(len(self._sources))
+        self._sources[key] = source
+        try:
+            self._manager.register(plugin, key)
+            self._manager.check_pending()
+        except pluggy.PluginValidationError:
+            self._manager.unregister(name=key)
+            raise
+
+    def _entries(self, hooks: tuple[str, ...]) -> Iterator[Entry]:
+        groups = {_group(hook) for hook in hooks}
+        yield from (entry for entry in self._failures if entry.hook in groups)
+        for hook in hooks:
+            for implementation in getattr(self._manager.hook, hook).get_hookimpls():
+                yield from _ask(hook, implementation, self._sources[implementation.plugin_name])
+
+
+def _ask(hook: str, implementation: pluggy.HookImpl, source: EntryPoint | Origin) -> list[Entry]:
+    """Implementations are called one by one, so that one that raises spares the rest."""
+    try:
+        offered: Any = implementation.function() or {}
+        return [_checked(Entry(hook, name, source, value)) for name, value in offered.items()]
+    except Exception as error:
+        return [Entry(hook, getattr(source, "name", hook), source, error=describe(error))]
+
+
+def _checked(entry: Entry) -> Entry:
+    needs = {"algorithms": "build", "agents": "factory", "kinds": "compose", "scorers": "score"}
+    if entry.hook in needs and not hasattr(entry.value, needs[entry.hook]):
+        problem = f"a {type(entry.value).__name__} is not what the {entry.hook} hook takes"
+        return Entry(entry.hook, entry.name, entry.source, error=problem)
+    return entry
+
+
+def _with_clashes(entries: list[Entry]) -> list[Entry]:
+    by_name: dict[tuple[str, str], list[Entry]] = {}
+    for entry in entries:
+        by_name.setdefault((entry.hook, entry.name), []).append(entry)
+    settled = []
+    for same in by_name.values():
+        # A broken plugin must not take a working one's name away.
+        working = [entry for entry in same if entry.error is None]
+        if len(working) > 1:
+            clash = " and ".join(str(entry.origin) for entry in working)
+            error = f"{clash} both use this name. Uninstall or rename one"
+            settled += [Entry(e.hook, e.name, e.source, error=error) for e in working]
+        else:
+            settled += working
+        settled += [entry for entry in same if entry.error is not None]
+    return settled
+
+
+def _as_plugin(point: EntryPoint, loaded: object) -> object:
+    hook = _hook(point)
+    if hook == HOOK_MODULES:
+        return loaded
+    if hook == POLICIES:
+        hook = getattr(loaded, "slot", "")
+        if hook not in SLOTS:
+            raise PluginError(f"its `slot` attribute must be one of {', '.join(SLOTS)}")
+    return _short_form(hook, point.name, loaded)
+
+
+def _short_form(hook: str, name: str, value: object) -> object:
+    def offer() -> Mapping[str, object]:
+        return {name: value}
+
+    return type("ShortForm", (), {hook: staticmethod(hookimpl(offer))})
+
+
+def _hook(point: EntryPoint) -> str:
+    return point.group.removeprefix(PREFIX)
+
+
+def _group(hook: str) -> str:
+    return POLICIES if hook in SLOTS else hook
+
+
+@cache
+def registry() -> Registry:
+    return Registry()
+
+
+def plugin(hook: str, name: str) -> Any:
+    """What an installed plugin offers under a hook, such as `plugin("scorers", "exact")`."""
+    return registry().get(hook, name)
+
+
+def exported(module: str, name: str) -> Any:
+    """The body of a lazy module `__getattr__`."""
+    found = None if name.startswith("_") else registry().find(name, *IMPORTABLE)
+    if found is None:
+        raise AttributeError(
+            f"module {module!r} has no attribute {name!r}, and no installed plugin offers it"
+        )
+    return found.value

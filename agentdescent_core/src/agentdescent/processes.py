@@ -1,0 +1,93 @@
+"""Run a program so that nothing it started outlives it."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from agentdescent.errors import FatalCallError, InputError, PassingCallError
+
+LONGEST_OUTPUT = 16 * 2**20
+
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+
+def as_argv(command: str | Sequence[str]) -> list[str]:
+    """A command as a list of words. No shell ever sees it."""
+    try:
+        argv = shlex.split(command) if isinstance(command, str) else [*map(os.fspath, command)]
+    except ValueError as error:
+        raise InputError(f"The command {command!r} cannot be read: {error}.") from None
+    if not argv:
+        raise InputError("The command is empty. Name a program to run.")
+    return argv
+
+
+def run_program(
+    argv: Sequence[str],
+    *,
+    stdin: str = "",
+    timeout: float,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Finished:
+    """Run to the end, in UTF-8. Its whole process group ends with it, or at the timeout."""
+    # Files, not pipes: a child that is left holding a pipe would keep us waiting.
+    with (
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                argv, stdin=given, stdout=out, stderr=err, cwd=cwd, env=env, start_new_session=True
+            )
+        except OSError as error:
+            raise FatalCallError(f"Cannot start {argv[0]}: {error.strerror}.") from None
+        _running.add(process)
+        try:
+            code = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise PassingCallError(f"{argv[0]} did not finish in {timeout:g} s.") from None
+        finally:
+            _end(process)
+        return Finished(code, _tail(out), _tail(err))
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    process.wait()
+    _running.discard(process)
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - LONGEST_OUTPUT))
+    return file.read().decode(errors="replace")
+
+
+@atexit.register
+def _end_all() -> None:
+    for process in list(_running):
+        _end(process)

@@ -1,0 +1,75 @@
+"""Small tools for comparing texts and for reading model replies."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from agentdescent.errors import UnusableReply
+
+PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+
+_OUTER = " .!?\"'"
+_THINKING = re.compile(r"\s*<(think|thinking)>.*?</\1>", re.DOTALL)
+_OPEN_THINKING = re.compile(r"\s*<(think|thinking)>")
+_FENCED = re.compile(r"(`{3,}|~{3,})[^\n`]*\n(.*?)\r?\n?[ \t]*\1", re.DOTALL)
+_FENCE_LINE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)$", re.MULTILINE)
+
+
+def normalise(text: str) -> str:
+    """Collapse whitespace, trim it and `. ! ? " '` from both ends, and casefold."""
+    return " ".join(text.split()).strip(_OUTER).casefold()
+
+
+def similarity(a: str, b: str) -> float:
+    """Lexical similarity, from 0 to 1."""
+    return difflib.SequenceMatcher(None, normalise(a), normalise(b), autojunk=False).ratio()
+
+
+def digest(*parts: object) -> str:
+    """A short, stable fingerprint of JSON-like values."""
+    encoded = json.dumps(parts, sort_keys=True, default=str).encode()
+    return hashlib.blake2b(encoded, digest_size=12).hexdigest()
+
+
+def strip_thinking(reply: str) -> str:
+    """The reply without its leading `<think>` blocks. An unfinished one is no answer."""
+    while finished := _THINKING.match(reply):
+        reply = reply[finished.end() :].lstrip()
+    if _OPEN_THINKING.match(reply):
+        raise UnusableReply("The reply ended inside its reasoning. Raise max_tokens.")
+    return reply
+
+
+def strip_fence(reply: str) -> str:
+    """The reply without a code fence that wraps all of it. Inner fences stay."""
+    reply = reply.strip()
+    fenced = _FENCED.fullmatch(reply)
+    if not fenced or _closes_early(fenced[1], fenced[2]):
+        return reply
+    return fenced[2]
+
+
+def _closes_early(fence: str, body: str) -> bool:
+    """True for two blocks with prose between them, which only look like one."""
+    inner = [label.strip() for mark, label in _FENCE_LINE.findall(body) if mark == fence]
+    return len(inner) % 2 == 1 or any(inner[1::2])
+
+
+def matches_glob(path: str, patterns: Iterable[str]) -> bool:
+    """Match as .gitignore does: a pattern with no slash fits at any depth, and covers a folder."""
+    return any(_glob(pattern).fullmatch(path) for pattern in patterns)
+
+
+@lru_cache(maxsize=256)
+def _glob(pattern: str) -> re.Pattern[str]:
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    pattern = pattern.rstrip("/")
+    depth = "" if "/" in pattern else "(?:.*/)?"
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").removeprefix("/"))
+    body = "".join(wildcards.get(part, re.escape(part)) for part in parts)
+    return re.compile(f"{depth}{body}(?:/.*)?", re.DOTALL)

@@ -1,0 +1,3 @@
+"""A playbook of lessons that only grows."""
+
+AGENTDESCENT_API = 1

@@ -1,0 +1,3 @@
+"""A playbook with one entry per category."""
+
+AGENTDESCENT_API = 1

@@ -1,0 +1,3 @@
+"""One value, such as a prompt."""
+
+AGENTDESCENT_API = 1

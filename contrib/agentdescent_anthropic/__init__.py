@@ -1,0 +1,3 @@
+"""Claude models on the Anthropic API."""
+
+AGENTDESCENT_API = 1

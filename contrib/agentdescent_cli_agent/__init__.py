@@ -1,0 +1,3 @@
+"""Any program as an agent."""
+
+AGENTDESCENT_API = 1

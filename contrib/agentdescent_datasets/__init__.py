@@ -1,0 +1,3 @@
+"""Readers for case files and Hugging Face data sets."""
+
+AGENTDESCENT_API = 1

@@ -1,0 +1,3 @@
+"""Models that run on this machine, through transformers."""
+
+AGENTDESCENT_API = 1

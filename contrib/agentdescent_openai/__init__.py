@@ -1,0 +1,3 @@
+"""Models behind any OpenAI-compatible endpoint."""
+
+AGENTDESCENT_API = 1

@@ -1,0 +1,3 @@
+"""The text kind: improve a prompt."""
+
+AGENTDESCENT_API = 1

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    """No test reads or writes the developer's own runs, or can reach a real provider."""
+    monkeypatch.setenv("AGENTDESCENT_HOME", str(tmp_path_factory.mktemp("home")))
+    for name in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.delenv(f"{name}_API_KEY", raising=False)
+        monkeypatch.delenv(f"{name}_BASE_URL", raising=False)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("AGENTDESCENT_TEST_DATA", default))
+    if not (folder / "banking77").is_dir():
+        pytest.skip("the public data sets are absent: set AGENTDESCENT_TEST_DATA")
+    return folder
