@@ -105,7 +105,7 @@ class Hooks:
 
     @hookspec
     def commands(self) -> Mapping[str, click.Command]:
-        """CLI commands. `--help` imports them, so keep them light. Group `agentdescent.commands`."""
+        """CLI commands, which `--help` imports. Group `agentdescent.commands`."""
 
     @hookspec
     def executors(self) -> Mapping[str, Callable[..., Executor]]:

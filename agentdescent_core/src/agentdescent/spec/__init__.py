@@ -1,0 +1,1 @@
+"""Specs: a run described in JSON, and how one becomes a call to `evolve()`."""
