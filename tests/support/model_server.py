@@ -1,0 +1,165 @@
+"""A loopback server that speaks OpenAI Chat Completions and Anthropic Messages.
+
+    with ModelServer(lambda request: request.prompt.upper()) as server:
+        assert openai_compatible("m", base_url=server.openai_url)("hi") == "HI"
+
+The callable runs on the request's own thread. It returns a text, a `Response` or `DROP`.
+`server.env` points both providers at the server, in this process or in a child.
+"""
+
+import contextlib
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+DROP = object()
+"""Close the connection without a reply."""
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    headers: Mapping[str, str]
+    """Names are in lower case."""
+    body: dict
+
+    @property
+    def prompt(self):
+        """The system text and every message, as one text."""
+        system = [self.body["system"]] if "system" in self.body else []
+        contents = [*system, *(message["content"] for message in self.body["messages"])]
+        return "\n\n".join(map(_text_of, contents))
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: object = ""
+    """A string is sent as it is, an iterator of bytes piece by piece, and all else as JSON."""
+
+
+def error(status, message="Something went wrong.", *, headers=None, **fields):
+    """An error in the shape that both APIs use, such as `error(429, code="insufficient_quota")`."""
+    return Response(status, headers or {}, {"error": {"message": message, **fields}})
+
+
+def text_reply(request, text, *, cut_off=False):
+    """A reply in the API that was asked. It reports one token for each word."""
+    asked, answered = len(request.prompt.split()), len(text.split())
+    body = {"id": "reply-1", "model": request.body["model"]}
+    if request.path.partition("?")[0].endswith("/messages"):
+        body |= {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": text}],
+            "stop_reason": "max_tokens" if cut_off else "end_turn",
+            "usage": {"input_tokens": asked, "output_tokens": answered},
+        }
+    else:
+        message = {"role": "assistant", "content": text}
+        reason = "length" if cut_off else "stop"
+        body |= {
+            "object": "chat.completion",
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "usage": {"prompt_tokens": asked, "completion_tokens": answered},
+        }
+    return Response(body=body)
+
+
+class ModelServer:
+    def __init__(self, answer=lambda request: "ok"):
+        self.answer = answer
+        self.requests = []
+        self.peak_in_flight = 0
+        self.closing = threading.Event()
+        """Set on exit. An answer that hangs on purpose waits for this."""
+        self._in_flight = 0
+        self._failures = []
+        self._lock = threading.Lock()
+
+    def __enter__(self):
+        self._http = _Listener(("127.0.0.1", 0), _Handler)
+        self._http.respond = self._respond
+        self.anthropic_url = f"http://127.0.0.1:{self._http.server_port}"
+        self.openai_url = f"{self.anthropic_url}/v1"
+        threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self._http.shutdown()
+        self._http.server_close()
+        if self._failures:
+            raise self._failures[0]
+
+    @property
+    def bodies(self):
+        return [request.body for request in self.requests]
+
+    @property
+    def env(self):
+        return {
+            "OPENAI_BASE_URL": self.openai_url,
+            "OPENAI_API_KEY": "dummy-openai-key",
+            "ANTHROPIC_BASE_URL": self.anthropic_url,
+            "ANTHROPIC_API_KEY": "dummy-anthropic-key",
+        }
+
+    def _respond(self, request):
+        with self._lock:
+            self.requests.append(request)
+            self._in_flight += 1
+            self.peak_in_flight = max(self.peak_in_flight, self._in_flight)
+        try:
+            answer = self.answer(request)
+        except Exception as failure:
+            # A bug in a test's callable must fail that test, not pass for a server fault.
+            self._failures.append(failure)
+            return error(400, repr(failure))
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+        return text_reply(request, answer) if isinstance(answer, str) else answer
+
+
+class _Listener(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        size = int(self.headers["Content-Length"])
+        sent = self.rfile.read(size)
+        if len(sent) < size:  # The client was killed halfway.
+            return
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = self.server.respond(Request(self.path, headers, json.loads(sent)))
+        if response is not DROP:
+            with contextlib.suppress(ConnectionError):
+                self._write(response)
+
+    def _write(self, response):
+        headers, pieces = {"Content-Type": "application/json"}, response.body
+        if not isinstance(pieces, Iterator):
+            pieces = [(pieces if isinstance(pieces, str) else json.dumps(pieces)).encode()]
+            headers["Content-Length"] = str(len(pieces[0]))
+        self.send_response(response.status)
+        for name, value in {**headers, **response.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in pieces:
+            self.wfile.write(piece)
+
+    def log_message(self, *_):
+        pass
+
+
+def _text_of(content):
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text", "") for part in content)
