@@ -1,3 +1,71 @@
 """One value, such as a prompt."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from agentdescent import Diff, State, prose_patches
+
 AGENTDESCENT_API = 1
+
+__all__ = ["SingleSlot"]
+
+
+@dataclass(frozen=True)
+class SingleSlot:
+    """Each proposal is the whole new value. `split` finds the separate changes inside it."""
+
+    initial_value: str = ""
+    key: str = "value"
+    min_chars: int = 1
+
+    whole_value = True
+    proposal_form = (
+        "Reply with the whole new text, and nothing else. It replaces the current text, "
+        "so keep word for word every part that you do not mean to change."
+    )
+
+    def initial(self) -> State:
+        return {self.key: self.initial_value}
+
+    def render(self, state: State) -> str:
+        return state.get(self.key, "")
+
+    def to_diff(
+        self, state: State, proposal: str, author: str, base_version: int, target: str
+    ) -> Diff | None:
+        if self.why_not(state, proposal):
+            return None
+        value = _laid_out_like(self.render(state) or self.initial_value, proposal)
+        return Diff.of({self.key: value}, target=target, author=author)
+
+    def why_not(self, state: State, proposal: str) -> str | None:
+        if len(proposal.strip()) < self.min_chars:
+            return f"The text is too short: it needs {self.min_chars} or more characters."
+        if _bare(proposal) == _bare(self.render(state)):
+            return "The text is the same as the current one."
+        return None
+
+    def split(self, state: State, diff: Diff) -> list[Diff]:
+        """One diff per idea that was added, reworded or removed."""
+        patches = list(diff.patches)
+        if diff.ops:
+            old, new = state.get(self.key), diff.ops.get(self.key)
+            if old is None or new is None or diff.keys != {self.key}:
+                return [diff]
+            patches = prose_patches(self.key, old, new)
+        parts = [Diff.of(patches=[p], target=diff.target, author=diff.author) for p in patches]
+        return parts or [diff]
+
+
+def _bare(text: str) -> str:
+    return text.strip().replace("\r\n", "\n")
+
+
+def _laid_out_like(current: str, proposal: str) -> str:
+    """Replies lose a file's line ends and outer whitespace, which would show as changes."""
+    text = _bare(proposal)
+    if 2 * current.count("\r\n") > current.count("\n"):
+        text = text.replace("\n", "\r\n")
+    body_end = len(current.rstrip())
+    return current[: body_end - len(current.strip())] + text + current[body_end:]
