@@ -17,6 +17,7 @@ from agentdescent.errors import (
     SpecError,
     UnusableReply,
 )
+from agentdescent.http_errors import Endpoint, HttpModel, answer_or_error, hide_secrets, secrets_in
 from agentdescent.models import (
     Answer,
     Completion,
@@ -46,9 +47,11 @@ __all__ = [
     "DataError",
     "Diff",
     "EditConflict",
+    "Endpoint",
     "FatalCallError",
     "GovernanceError",
     "Host",
+    "HttpModel",
     "InputError",
     "Message",
     "Model",
@@ -70,6 +73,7 @@ __all__ = [
     "Task",
     "UnusableReply",
     "WorkspaceAgent",
+    "answer_or_error",
     "apply_diffs",
     "apply_patches",
     "as_argv",
@@ -77,6 +81,7 @@ __all__ = [
     "as_text",
     "current_brief",
     "gold_text",
+    "hide_secrets",
     "hookimpl",
     "labels_of",
     "line_patches",
@@ -86,6 +91,7 @@ __all__ = [
     "plugin",
     "prose_patches",
     "run_program",
+    "secrets_in",
     "similarity",
     "strip_fence",
     "strip_thinking",
