@@ -1,3 +1,48 @@
 """Any program as an agent."""
 
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from agentdescent import Check, InputError, Provider, as_argv
+from agentdescent_cli_agent.agent import CliAgent
+
+__all__ = ["PROVIDER", "CliAgent", "cli_agent"]
+
 AGENTDESCENT_API = 1
+
+
+def cli_agent(
+    command: str | Sequence[str],
+    *,
+    workspace: str | os.PathLike[str] | None = None,
+    via_stdin: bool = True,
+    timeout: float = 600.0,
+    env: Mapping[str, str] | None = None,
+) -> CliAgent:
+    """A program that is given the prompt and prints the answer. No shell runs it.
+
+    The prompt goes on standard input, or with `via_stdin=False` as the last argument. `env` adds
+    to the inherited environment.
+    """
+    if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+        raise InputError(f"timeout is a number of seconds above 0, not {timeout!r}.")
+    agent = CliAgent(
+        argv=as_argv(command),
+        origins=(Path.cwd(),),
+        via_stdin=via_stdin,
+        timeout=timeout,
+        env={name: str(value) for name, value in (env or {}).items()},
+    )
+    return agent if workspace is None else agent.in_workspace(Path(workspace))
+
+
+PROVIDER = Provider(
+    name="command",
+    summary="command:PROGRAM ARGS, which reads a prompt and prints the answer",
+    factory=cli_agent,
+    check=lambda: Check("command", True, "needs no setup"),
+)

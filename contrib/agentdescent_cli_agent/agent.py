@@ -1,0 +1,97 @@
+"""Run a program once for each prompt."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from agentdescent import (
+    FatalCallError,
+    Message,
+    Model,
+    Reply,
+    as_plain_prompt,
+    hide_secrets,
+    run_program,
+    secrets_in,
+)
+from agentdescent_cli_agent.arguments import anchored, as_argument
+from agentdescent_cli_agent.failures import failure
+
+
+@dataclass(repr=False, eq=False)
+class CliAgent(Model):
+    argv: Sequence[str]
+    origins: tuple[Path, ...]
+    """The folders that relative paths in `argv` may have been written for."""
+    via_stdin: bool
+    timeout: float
+    env: Mapping[str, str]
+    workspace: Path | None = None
+
+    def __post_init__(self) -> None:
+        self.cacheable = self.workspace is None
+
+    def __repr__(self) -> str:
+        return f"<command:{self.argv[0]}>"
+
+    def in_workspace(self, path: Path) -> CliAgent:
+        """The same agent, working in `path`."""
+        origins = (self.workspace, *self.origins) if self.workspace else self.origins
+        return replace(self, workspace=Path(path).absolute(), origins=origins)
+
+    def identity(self) -> Mapping[str, Any]:
+        return {
+            "provider": "command",
+            "program": self.argv[0],
+            # An argument may be a key.
+            "arguments": hashlib.sha256(json.dumps(self.argv[1:]).encode()).hexdigest(),
+            "via_stdin": self.via_stdin,
+            "env": sorted(self.env),
+        }
+
+    def problem(self) -> str | None:
+        if self.workspace and not self.workspace.is_dir():
+            return f"The workspace {self.workspace} is no folder. Create it, or correct the path."
+        program = self._command()[0]
+        if shutil.which(program, path=self._environment().get("PATH")) is None:
+            return f"{self.argv[0]} is missing or not executable. Install it, or give its path."
+        return None
+
+    def send(self, messages: Sequence[Message]) -> Reply:
+        if problem := self.problem():
+            raise FatalCallError(problem)
+        prompt = as_plain_prompt(messages)
+        finished = run_program(
+            self._command() if self.via_stdin else [*self._command(), as_argument(prompt)],
+            stdin=prompt if self.via_stdin else "",
+            timeout=self.timeout,
+            cwd=self.workspace,
+            env=self._environment(),
+        )
+        if finished.code == 0 and finished.stdout.strip():
+            return Reply(finished.stdout.rstrip("\r\n"))
+        stdout, stderr = (self._quotable(out, prompt) for out in (finished.stdout, finished.stderr))
+        raise failure(self.argv[0], finished.code, stdout, stderr)
+
+    def _command(self) -> list[str]:
+        return anchored(self.argv, self.workspace or Path.cwd(), self.origins)
+
+    def _environment(self) -> dict[str, str]:
+        # Some CLIs run their tools in $PWD, whatever the process's own folder is.
+        folder = {"PWD": str(self.workspace)} if self.workspace else {}
+        return {**os.environ, **self.env, **folder, "AGENTDESCENT_NESTED": "1"}
+
+    def _quotable(self, output: str, prompt: str) -> str:
+        # An echoed case that says "not logged in" must not pass for the program's own complaint.
+        if len(prompt.split()) > 1:
+            output = output.replace(prompt.strip(), "(the prompt)")
+        # Settings such as MAX_TOKENS=1 are named like credentials too.
+        secrets = [value for value in secrets_in(self._environment()) if len(value) >= 8]
+        return hide_secrets(output, secrets)

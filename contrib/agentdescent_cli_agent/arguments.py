@@ -1,0 +1,45 @@
+"""Build a command line that works in any folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from agentdescent import UnusableReply
+
+LONGEST_ARGUMENT = 30_000 if os.name == "nt" else 128 * 1024 - 1
+
+
+def anchored(argv: Sequence[str], folder: Path, origins: Sequence[Path]) -> list[str]:
+    """The command for `folder`: a file that it lacks is found where the command was written."""
+    program, *arguments = argv
+    if Path(program).name != program:  # A bare name is looked up on PATH.
+        program = _found(program, [folder, *origins]) or program
+    return [program, *(_anchored_argument(word, folder, origins) for word in arguments)]
+
+
+def as_argument(prompt: str) -> str:
+    encoded = prompt.encode(errors="replace")
+    if len(encoded) > LONGEST_ARGUMENT:
+        raise UnusableReply(
+            f"The prompt has {len(encoded):,} bytes, and a command-line argument holds at most "
+            f"{LONGEST_ARGUMENT:,}. Use via_stdin=True."
+        )
+    if b"\0" in encoded:
+        raise UnusableReply("A command-line argument cannot hold a NUL. Use via_stdin=True.")
+    return os.fsdecode(encoded)  # So the program gets UTF-8 under any locale.
+
+
+def _anchored_argument(word: str, folder: Path, origins: Sequence[Path]) -> str:
+    option, equals, name = word.partition("=") if word.startswith("-") else ("", "", word)
+    if _found(name, [folder]):
+        return word
+    return option + equals + (_found(name, origins) or name)
+
+
+def _found(name: str, folders: Sequence[Path]) -> str | None:
+    # Links stay unresolved: a virtual environment's python is one.
+    paths = (str(folder / name) for folder in folders)
+    # Unlike Path.is_file, this does not raise on a word too long to be a file's name.
+    return next(filter(os.path.isfile, paths), None)
