@@ -1,0 +1,244 @@
+"""Which column of a table plays which part. Where two could, the user chooses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from agentdescent.errors import DataError, choices_hint
+from agentdescent.tasks import Table, as_text
+
+_WELL_KNOWN = {
+    "prompt": re.compile(
+        r"(user_|customer_|input_)?"
+        r"(prompt|question|input|text|query|message|ticket|sentence|utterance|problem|instruction)"
+        r"(s|_text)?"
+    ),
+    "gold": re.compile(
+        r"(gold_|expected_|correct_|true_|reference_|target_|ideal_|final_)?"
+        r"(gold|answer|target|label|category|expected|output|response|completion|reference|ideal"
+        r"|solution|intent|class|ground_truth)(s|_text)?"
+    ),
+}
+_PLAIN_NAME = re.compile(r"[^\W\d][\w-]*( [\w-]+){0,2}")
+_HEADER_SEARCH_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The column for each part of a case. `inputs` maps each `{variable}` to its column."""
+
+    prompt: str | None = None
+    gold: str | tuple[str, ...] | None = None
+    id: str | None = None
+    split: str | None = None
+    group: str | None = None
+    criteria: str | None = None
+    must_pass: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+def choose_columns(
+    table: Table,
+    *,
+    prompt: str | None = None,
+    gold: str | Sequence[str] | None = None,
+    id: str | None = None,
+    split: str | None = None,
+    group: str | None = None,
+    criteria: str | None = None,
+    variables: Sequence[str] = (),
+    needs_prompt: bool = True,
+    needs_gold: bool = True,
+) -> Columns:
+    """Find the named columns and guess the rest. A guess that could go two ways raises."""
+    inputs = {variable: _variable_column(table, variable) for variable in variables}
+    prompt = None if prompt is None else _named(table, prompt, "prompt")
+    golds = [
+        _named(table, name, "gold") for name in ([gold] if isinstance(gold, str) else gold or ())
+    ]
+    named = {"id": id, "split": split, "group": group, "criteria": criteria, "must_pass": None}
+    extras = {part: _extra(table, part, name, [prompt, *golds]) for part, name in named.items()}
+    # A named group may be any column, even the gold, so it rules nothing out.
+    reserved = [column for part, column in extras.items() if column and _may_reserve(part, column)]
+    usable = [c for c in table.columns if c not in reserved or c in (prompt, *golds)]
+
+    if prompt is None:
+        prompt = _known_prompt(table, [c for c in usable if c not in golds], inputs, needs_prompt)
+    if not golds:
+        golds = _known_gold(table, [c for c in usable if c != prompt], inputs, needs_gold)
+    needs = {"prompt": needs_prompt and prompt is None, "gold": needs_gold and not golds}
+    missing = [part for part, is_missing in needs.items() if is_missing]
+    if missing:
+        left = _from_what_is_left(table, usable, [prompt, *golds, *inputs.values()], missing)
+        prompt = left.get("prompt", prompt)
+        golds = [left["gold"]] if "gold" in left else golds
+
+    _check_gold_is_hidden(table, golds, prompt, inputs)
+    one_or_several = tuple(golds) if len(golds) > 1 else next(iter(golds), None)
+    return Columns(prompt=prompt, gold=one_or_several, inputs=inputs, **extras)
+
+
+def _loose(name: str) -> str:
+    return "_".join(name.replace("_", " ").casefold().split())
+
+
+def _find(table: Table, name: str) -> str | None:
+    if name in table.columns:
+        return name
+    matches = [column for column in table.columns if _loose(column) == _loose(name)]
+    if len(matches) > 1:
+        raise DataError(
+            f"{table.source}: {name!r} could mean {_either(matches)}. Spell it exactly."
+        )
+    return next(iter(matches), None)
+
+
+def _named(table: Table, name: str, part: str) -> str:
+    column = _find(table, name)
+    if column is None:
+        raise DataError(
+            f"{table.source} has no column {name!r} for the {part}. {_nearest(table, name)}"
+        )
+    return column
+
+
+def _variable_column(table: Table, variable: str) -> str:
+    column = _find(table, variable)
+    if column is None:
+        raise DataError(
+            f"The prompt uses {{{variable}}}, but {table.source} has no such column. "
+            f"{_nearest(table, variable)} To keep the braces as text, write {{{{{variable}}}}}."
+        )
+    return column
+
+
+def _nearest(table: Table, name: str) -> str:
+    # Upper-case headers would otherwise be near to nothing.
+    spelt_alike = name.upper() if all(column.isupper() for column in table.columns) else name
+    return choices_hint(spelt_alike, table.columns) + _header_hint(table)
+
+
+def _extra(table: Table, part: str, name: str | None, taken: Sequence[str | None]) -> str | None:
+    if name is not None:
+        return _named(table, name, part)
+    column = _find(table, part)
+    return None if column in taken else column
+
+
+def _may_reserve(part: str, column: str) -> bool:
+    return part != "group" or _loose(column) == "group"
+
+
+def _known(part: str, columns: Sequence[str]) -> list[str]:
+    return [column for column in columns if _WELL_KNOWN[part].fullmatch(_loose(column))]
+
+
+def _known_prompt(
+    table: Table, columns: Sequence[str], inputs: Mapping[str, str], needed: bool
+) -> str | None:
+    known = _known("prompt", columns)
+    if inputs and not needed:
+        # The model sees only the variables, so no other column may stand for the case.
+        return known[0] if len(known) == 1 and known[0] in inputs.values() else None
+    known = [column for column in known if column not in inputs.values()] or known
+    if len(known) > 1:
+        raise _ambiguous(table, "prompt", known)
+    return next(iter(known), None)
+
+
+def _known_gold(
+    table: Table, columns: Sequence[str], inputs: Mapping[str, str], needed: bool
+) -> list[str]:
+    known = _known("gold", columns)
+    hidden = [column for column in known if column not in inputs.values()]
+    if not needed:
+        is_complete = len(hidden) == 1 and all(_cells(table, hidden[0]))
+        return hidden if is_complete else []
+    if len(hidden) > 1:
+        raise _ambiguous(table, "gold", hidden)
+    return hidden or known[:1]
+
+
+def _from_what_is_left(
+    table: Table, usable: Sequence[str], taken: Sequence[str | None], missing: Sequence[str]
+) -> dict[str, str]:
+    left = [column for column in usable if column not in taken]
+    if len(usable) > 2 or len(left) != len(missing):
+        raise _unknown(table, missing[0], left)
+    for column in usable:
+        is_unlike_a_name = column in left and not _PLAIN_NAME.fullmatch(column)
+        if is_unlike_a_name or column in _cells(table, column):
+            raise DataError(
+                f"{table.source} seems to have no header: {column!r} looks like part of a case. "
+                f"Add a first row, such as prompt,gold.{_header_hint(table)} "
+                f"If it is a column's name, choose the {missing[0]} {_how_to_choose(missing[0])}."
+            )
+    if len(left) == len(usable) and not _is_plainly_prompt_first(table, left):
+        raise _unknown(table, missing[0], left)
+    return dict(zip(missing, left, strict=True))
+
+
+def _is_plainly_prompt_first(table: Table, columns: Sequence[str]) -> bool:
+    """With no name known, only the cells can show that the first row is a header, not a case."""
+    prompts, *others = (_cells(table, column) for column in columns)
+    name_words = len(columns[0].split())
+    return all(len(text.split()) > name_words for text in prompts) and all(
+        sum(map(len, cells)) < sum(map(len, prompts)) for cells in others
+    )
+
+
+def _cells(table: Table, column: str) -> list[str]:
+    cells = (row.get(column) for row in table.rows)
+    return ["" if cell is None else as_text(cell).strip() for cell in cells]
+
+
+def _check_gold_is_hidden(
+    table: Table, golds: Sequence[str], prompt: str | None, inputs: Mapping[str, str]
+) -> None:
+    if prompt in golds:
+        raise DataError(
+            f"{table.source}: {prompt!r} cannot be both the prompt and the gold. "
+            f"Choose another gold {_how_to_choose('gold')}."
+        )
+    for variable, column in inputs.items():
+        if column in golds:
+            raise DataError(
+                f"{{{variable}}} would show the model the gold, {column!r} in {table.source}. "
+                f"Remove it, write {{{{{variable}}}}} to keep it as text, or choose another gold "
+                f"{_how_to_choose('gold')}."
+            )
+
+
+def _ambiguous(table: Table, part: str, columns: Sequence[str]) -> DataError:
+    return DataError(
+        f"{table.source}: the {part} could be {_either(columns)}. "
+        f"Choose it {_how_to_choose(part)}.{_header_hint(table)}"
+    )
+
+
+def _unknown(table: Table, part: str, left: Sequence[str]) -> DataError:
+    if not left:
+        return DataError(
+            f"{table.source} has no column left for the {part}, among "
+            f"{', '.join(map(repr, table.columns))}. Add one, or choose it {_how_to_choose(part)}."
+        )
+    return DataError(f"{_ambiguous(table, part, left)} If the file has no header, add one.")
+
+
+def _header_hint(table: Table) -> str:
+    """A title with as many cells as the header is taken for it. Point to the real one."""
+    for place, row in zip(table.places, table.rows[:_HEADER_SEARCH_ROWS], strict=False):
+        cells = [cell for cell in row.values() if isinstance(cell, str)]
+        if _known("prompt", cells) and _known("gold", cells):
+            return f" If {place} is the header, delete what is above it."
+    return ""
+
+
+def _either(columns: Sequence[str]) -> str:
+    return " or ".join(map(repr, columns))
+
+
+def _how_to_choose(part: str) -> str:
+    return f"with --{part}-column, or data.{part} in a spec"
