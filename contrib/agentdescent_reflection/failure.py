@@ -1,0 +1,95 @@
+"""One failed case, and the parts of it that a reflecting model may see."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from agentdescent import Brief, Task, as_text, gold_text
+
+LONG_FIELD = 4000
+SHORT_FIELD = 1500
+LONGEST_NOTE = 400
+MOST_TURNED_DOWN = 5
+
+_SHOWN_APART = ("gold", "inputs")
+_FOR_THE_ENGINE = ("group", "must_pass")
+
+
+@dataclass(frozen=True)
+class Failure:
+    rendered: str
+    task: Task
+    output: str
+    reward: float
+    brief: Brief
+    show_meta: bool
+
+    def fields(self) -> dict[str, str]:
+        """Each part as text, empty where there is none or it is hidden."""
+        case = {
+            "rendered": self.rendered,
+            "prompt": clip(self.task.prompt, LONG_FIELD),
+            "inputs": _named_values(self.task.meta.get("inputs"), SHORT_FIELD),
+            "output": clip(self.output, LONG_FIELD),
+            "reward": f"{self.reward:.3g}",
+            "trace": clip(self.brief.trace, LONG_FIELD),
+            "feedback": clip(self._censored(self.brief.feedback), SHORT_FIELD),
+            "turned_down": "\n".join(
+                f"- {clip(self._censored(edit), LONGEST_NOTE)}"
+                for edit in self.brief.turned_down[-MOST_TURNED_DOWN:]
+            ),
+        }
+        answers = {
+            "gold": clip(gold_text(self.task) or "", SHORT_FIELD),
+            "meta": clip(_named_values(self._other_meta(), SHORT_FIELD), LONG_FIELD),
+            "allowed_answers": "\n".join(self.brief.allowed_answers),
+        }
+        return case | (answers if self.show_meta else dict.fromkeys(answers, ""))
+
+    def _other_meta(self) -> dict[str, object]:
+        left_out = _SHOWN_APART + _FOR_THE_ENGINE
+        return {name: value for name, value in self.task.meta.items() if name not in left_out}
+
+    def _censored(self, text: str) -> str:
+        """Scorers write feedback such as "expected X", which would give a hidden gold away."""
+        if self.show_meta:
+            return text
+        gold = self.task.meta.get("gold")
+        secrets = {gold_text(self.task) or "", *_leaves([_parsed(gold), self._other_meta()])}
+        for secret in sorted(filter(str.strip, secrets), key=lambda s: (-len(s), s)):
+            text = re.sub(rf"(?i)(?<!\w){re.escape(secret.strip())}(?!\w)", "[hidden]", text)
+        return text
+
+
+def clip(text: str, most: int) -> str:
+    """The text without its middle: the question and the final answer stand at the ends."""
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half} characters left out ...]\n{text[-half:]}"
+
+
+def _named_values(values: object, most: int) -> str:
+    if not isinstance(values, Mapping):
+        return "" if values is None else clip(as_text(values), most)
+    return "\n".join(f"{name}: {clip(as_text(value), most)}" for name, value in values.items())
+
+
+def _parsed(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _leaves(item)
+    elif value is not None:
+        yield as_text(value)

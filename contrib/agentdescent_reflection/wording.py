@@ -1,0 +1,75 @@
+"""The requests that a reflecting model is sent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from agentdescent_reflection.failure import SHORT_FIELD, clip
+
+ONE_RULE = "Reply with one short new rule for the instructions, and nothing else."
+
+SMALL_EDITS = """\
+Reply with one small edit, or at most three, and nothing else. To add a line, write:
+<add>the new line</add>
+To change a passage, copy it exactly from the instructions and write:
+<replace>the old passage</replace><with>the new passage</with>
+To remove a passage that does harm, write:
+<remove>the old passage</remove>
+Do not rewrite the instructions. Keep every variable in curly braces."""
+
+_PURPOSE = """\
+You improve the instructions that an AI model works from. Below are its current instructions \
+and one case that it got wrong. Work out why, and change the instructions so that it gets \
+similar cases right.
+Write a general rule, addressed to that model. Do not quote this case or give away its answer.
+If the form of the output was wrong, say exactly what form an answer must have.
+If no change to the instructions would help, reply NONE."""
+
+# Small models follow what they read last.
+_CLOSING = "Now write the change: a general rule, in the form asked for at the top."
+
+_REPAIR = "That reply could not be used: {reason}\nSend the whole reply again, corrected."
+
+# From the most stable to the least, so that a provider's prefix cache hits.
+_SECTIONS = (
+    ("allowed_answers", "The answers that are allowed", "allowed_answers"),
+    ("rendered", "The current instructions", "instructions"),
+    ("inputs", "The values that the model was given", "values"),
+    ("prompt", "The input", "input"),
+    ("gold", "The expected answer", "expected"),
+    ("meta", "More about this case", "notes"),
+    ("trace", "What the model did", "trace"),
+    ("output", "The model's output", "output"),
+    ("reward", "Its score, from 0 to 1", "score"),
+    ("feedback", "The grader's feedback", "feedback"),
+    ("turned_down", "Changes that were turned down, so try something else", "turned_down"),
+)
+_SHOWN_WHEN_EMPTY = ("rendered", "output")
+_FIELD = re.compile(r"\{(rendered|prompt|output|reward|gold|feedback|allowed_answers)\}")
+
+
+def standard_request(fields: Mapping[str, str], form: str) -> str:
+    sections = [
+        f"{heading}:\n<{tag}>\n{fields[name]}\n</{tag}>"
+        for name, heading, tag in _SECTIONS
+        if fields[name] or name in _SHOWN_WHEN_EMPTY
+    ]
+    return "\n\n".join([_PURPOSE, form, *sections, _CLOSING])
+
+
+def custom_request(template: str, fields: Mapping[str, str]) -> str:
+    """One pass, so that braces in the user's own text are never expanded."""
+    return _FIELD.sub(lambda field: fields[field[1]], template)
+
+
+def repair_request(request: str, reply: str, reason: str) -> str:
+    """It starts with the first request, which the provider has cached."""
+    quoted = f"Your reply:\n<reply>\n{clip(reply, 2 * SHORT_FIELD)}\n</reply>"
+    return "\n\n".join([request, quoted, _REPAIR.format(reason=reason)])
+
+
+def own_words(form: str) -> str:
+    """All that a request says in our voice, to recognise a reply that only repeats it."""
+    headings = [f"{heading} {tag}" for _, heading, tag in _SECTIONS]
+    return "\n".join([_PURPOSE, form, *headings, _CLOSING, _REPAIR])
