@@ -42,7 +42,8 @@ def decode(content: bytes, source: str) -> str:
             raise _refusal(source, before, f"this is not valid {encoding.upper()}") from None
         text = _as_windows_1252(content, source)
     if "\0" in text:
-        raise _refusal(source, text[: text.index("\0")], "this is binary data, not text")
+        problem = "a NUL character stands here, so the file is damaged or is not text"
+        raise _refusal(source, text[: text.index("\0")], problem)
     return text.lstrip("\ufeff").removesuffix(_DOS_END_OF_FILE)
 
 
@@ -68,7 +69,7 @@ def _as_windows_1252(content: bytes, source: str) -> str:
 
 
 def _refusal(source: str, text_before: str, problem: str) -> DataError:
-    line = text_before.count("\n") + 1
+    line = max(text_before.count("\n"), text_before.count("\r")) + 1
     return DataError(
         f'{source}, line {line}: {problem}. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
     )

@@ -36,6 +36,8 @@ class _BrokenQuoting(DataError):
 def read_delimited(text: str, source: str) -> Table:
     # The csv module's limit is global, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_CASE))
+    for number, line in enumerate(_lines(text), 1):  # Before a huge line is split into cells.
+        limits.check_case_length(len(line), f"{source}, line {number}")
     if declared := _SEP_LINE.match(text):
         text, separator = text[declared.end() :], declared[1]
     else:

@@ -15,6 +15,7 @@ from agentdescent_datasets import limits
 from agentdescent_datasets.names import clean_name
 
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]+|\\.)*+"|(?P<brace>\{)')
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _SHAPE = 'Write each case as one object, such as {"prompt": "...", "gold": "..."}.'
 _TOO_DEEP = f"nested over the limit of {limits.DEEPEST_NESTING} levels"
@@ -28,6 +29,8 @@ class _Decimal(str):
 
 
 def read_json(text: str, source: str, key: str | None) -> Table:
+    if "\n" not in text:
+        text = text.replace("\r", "\n")  # Old Mac line ends, so that lines are counted right.
     columns: dict[str, None] = {}
     rows, places = [], []
     for place, value in _cases(text, source, key):
@@ -46,11 +49,39 @@ def _cases(text: str, source: str, key: str | None) -> Iterator[tuple[str, Any]]
     values = _values(text, source)
     first_two = list(islice(values, 2))
     if len(first_two) == 1:
-        items = _items(first_two[0][1], source, key)
-        return ((f"item {number}", item) for number, item in enumerate(items, 1))
+        _, document = first_two[0]
+        return _placed(_items(document, source, key), document, text)
     if key is not None:
         raise DataError(f"{source} is JSONL, so it has no sheet {key!r}. Drop --sheet.")
     return ((f"line {line}", value) for line, value in chain(first_two, values))
+
+
+def _placed(items: list[Any], document: Any, text: str) -> Iterator[tuple[str, Any]]:
+    """The parser gives no positions, but objects come in the order of their opening braces."""
+    lines = dict(zip(map(id, _objects(document)), _brace_lines(text), strict=True))
+    for number, item in enumerate(items, 1):
+        line = lines.get(id(item))
+        yield f"line {line} (item {number})" if line else f"item {number}", item
+
+
+def _objects(document: Any) -> Iterator[dict[str, Any]]:
+    unvisited = [document]
+    while unvisited:
+        value = unvisited.pop()
+        if isinstance(value, dict):
+            yield value
+            unvisited.extend(reversed(value.values()))
+        elif isinstance(value, list):
+            unvisited.extend(reversed(value))
+
+
+def _brace_lines(text: str) -> Iterator[int]:
+    line, previous = 1, 0
+    for token in _STRING_OR_BRACE.finditer(text):
+        if token["brace"]:
+            line += text.count("\n", previous, token.start())
+            previous = token.start()
+            yield line
 
 
 def _values(text: str, source: str) -> Iterator[tuple[int, Any]]:
@@ -79,11 +110,20 @@ def _skip_space(text: str, position: int) -> int:
 
 
 def _syntax_error(error: json.JSONDecodeError, source: str, first_line: int) -> DataError:
-    problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    problem = f"{_cause(error)} at column {error.colno}"
     if error.lineno > first_line:
         # An unclosed JSONL line is only noticed on the next one, so both are named.
         problem += f", in the value that starts on line {first_line}"
     return DataError(f"{source}, line {error.lineno}: not valid JSON ({problem}). Fix it there.")
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 1]
+    if found in ("/", "#"):
+        return "a comment"
+    if found in ("]", "}") and error.doc[: error.pos].rstrip().endswith(","):
+        return "a comma before the closing bracket"
+    return error.msg.removesuffix(" at")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -25,6 +25,7 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 _BRACKET_STARTS_LINE = re.compile(r"^[ \t]*[\[{]", re.MULTILINE)
 _MARKUP_START = re.compile(r"\s*<(!doctype|html|\?xml|table)\b", re.IGNORECASE)
+_OPENING_FENCE = re.compile(r"```\w*(?=[\r\n])")
 _SAVE_AS = "Save the cases as CSV, TSV, JSON, JSONL or xlsx."
 
 
@@ -60,7 +61,7 @@ def _parse(content: bytes, source: str, sheet: str | None) -> Table:
     for signature, what in _OTHER_FORMATS.items():
         if content.startswith(signature):
             raise DataError(f"{source} is {what}. {_SAVE_AS}")
-    text = decode(content, source)
+    text = _without_code_fence(decode(content, source))
     if _MARKUP_START.match(text):
         raise DataError(f"{source} is HTML or XML. {_SAVE_AS}")
     if _is_json(text, source):
@@ -68,6 +69,14 @@ def _parse(content: bytes, source: str, sheet: str | None) -> Table:
     if sheet is not None:
         raise DataError(f"{source} is a text file, so it has no sheet {sheet!r}. Drop --sheet.")
     return read_delimited(text, source)
+
+
+def _without_code_fence(text: str) -> str:
+    """Cases that were copied from a chat come in a fence. Its line ends stay, for line numbers."""
+    opening = _OPENING_FENCE.match(text)
+    if opening and text.rstrip().endswith("\n```"):
+        return text.rstrip()[opening.end() :].removesuffix("```")
+    return text
 
 
 def _is_json(text: str, source: str) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
-from openpyxl.utils.cell import coordinate_to_tuple
+from openpyxl.worksheet.cell_range import CellRange
 
 from agentdescent import DataError, Table
 from agentdescent_datasets import limits
@@ -25,7 +25,8 @@ Sheet = Any
 
 _SAMPLE_ROWS = 100
 _LAST_EXCEL_ROW = 1_048_576
-_MERGED_RANGE = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
+_MERGED_RANGE = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 
 
 def read_workbook(content: bytes, source: str, sheet_name: str | None) -> Table:
@@ -54,7 +55,6 @@ def _read(content: bytes, source: str, sheet_name: str | None) -> Table:
             title = _named(sheet_name, list(sheets), source)
         where = f"{source}, sheet {title!r}"
         grid = _grid(sheets[title], content, where)
-        _fill_merged_rows(grid, sheets[title])
     width = max(map(len, grid.values()), default=0)
     limits.check_count(width * len(grid), limits.MOST_SHEET_CELLS, "cells", where)
     rows = (GridRow(n, cells + [""] * (width - len(cells))) for n, cells in grid.items())
@@ -117,6 +117,7 @@ def _rows(sheet: Sheet, where: str) -> Iterator[tuple[int, tuple[Any, ...]]]:
 
 def _grid(sheet: Sheet, content: bytes, where: str) -> dict[int, list[str]]:
     """The filled rows, by number."""
+    has_formulas, merged_ranges = _scan_xml(sheet)
     grid = {}
     valueless: set[str] = set()
     for number, row in _rows(sheet, where):
@@ -125,10 +126,21 @@ def _grid(sheet: Sheet, content: bytes, where: str) -> dict[int, list[str]]:
             cells.pop()
         if cells:
             grid[number] = cells
-        valueless.update(cell.coordinate for cell in row if _may_be_uncalculated(cell))
+        if has_formulas:
+            valueless.update(cell.coordinate for cell in row if _may_be_uncalculated(cell))
     if valueless:
         _refuse_formulas(valueless, content, sheet.title, where)
+    for merged_range in merged_ranges:
+        _fill_down(grid, merged_range)
     return grid
+
+
+def _scan_xml(sheet: Sheet) -> tuple[bool, list[CellRange]]:
+    """Whether the sheet has formulas, and its merged ranges. Read-only sheets tell neither."""
+    with sheet._get_source() as file:
+        xml = file.read()
+    ranges = [CellRange(found.decode()) for found in _MERGED_RANGE.findall(xml)]
+    return bool(_FORMULA.search(xml)), ranges
 
 
 def _may_be_uncalculated(cell: Any) -> bool:
@@ -147,15 +159,13 @@ def _refuse_formulas(coordinates: set[str], content: bytes, title: str, where: s
                     )
 
 
-def _fill_merged_rows(grid: dict[int, list[str]], sheet: Sheet) -> None:
+def _fill_down(grid: dict[int, list[str]], merged: CellRange) -> None:
     """A cell that is merged down several cases holds for each, but is stored only once."""
-    # Read-only sheets have no public way to their merged ranges.
-    with sheet._get_source() as xml:
-        ranges = _MERGED_RANGE.findall(xml.read())
-    for corners in ranges:
-        (top, left), (bottom, _) = (coordinate_to_tuple(corner.decode()) for corner in corners)
-        value = grid.get(top, [])[left - 1 : left]
-        for number in range(top + 1, min(bottom, _LAST_EXCEL_ROW) + 1):
-            if value and (cells := grid.get(number)):
-                cells += [""] * (left - len(cells))
-                cells[left - 1 : left] = value
+    column = merged.min_col - 1
+    top = grid.get(merged.min_row, [])
+    if column >= len(top):
+        return
+    for number in range(merged.min_row + 1, merged.max_row + 1):
+        if cells := grid.get(number):
+            cells += [""] * (merged.min_col - len(cells))
+            cells[column] = top[column]

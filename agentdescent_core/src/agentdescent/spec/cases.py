@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -24,6 +26,7 @@ _FLAGS = {
     **dict.fromkeys(("false", "no", "n", "", "0", "0.0"), False),
 }
 _SPREADSHEET_ERRORS = frozenset(("#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!"))
+_TOTALS = ("total", "totals", "grand total", "sum", "count")
 _IDS_SHOWN = 5
 
 
@@ -85,6 +88,10 @@ def _prompt(row: Row, column: str | None, inputs: Mapping[str, str]) -> str:
         return _text(_filled(row, column, "prompt"))
     if not any(text.strip() for text in inputs.values()):
         raise DataError("the case has no prompt and no filled input. Fill it in, or delete it.")
+    return _as_lines(inputs)
+
+
+def _as_lines(inputs: Mapping[str, str]) -> str:
     return "\n".join(f"{variable}: {text}" for variable, text in inputs.items())
 
 
@@ -119,16 +126,18 @@ def _text(cell: object) -> str:
 
 def cases_digest(tasks: Iterable[Task]) -> str:
     """A fingerprint of the prompts, inputs and golds, whatever their order and the file's form."""
-    return digest(*sorted(digest(_question(task), _canonical_gold(task)) for task in tasks))
+    cases = (ascii((_question(task), _canonical_gold(task))).encode() for task in tasks)
+    return digest(sorted(hashlib.sha256(case).hexdigest() for case in cases))
 
 
 def _question(task: Task) -> tuple[str, ...]:
     """All that the solver is given."""
-    inputs = sorted(task.meta.get("inputs", {}).items())
+    inputs = task.meta.get("inputs")
+    if not inputs:
+        return (_canonical_text(task.prompt),)
     # A prompt that only lists the inputs would bring their padding and their order back in.
-    listed = "\n".join(f"{name}: {text}" for name, text in task.meta.get("inputs", {}).items())
-    prompt = "" if task.prompt == listed else _text(task.prompt).strip()
-    return (prompt, *(f"{name}: {_text(text).strip()}" for name, text in inputs))
+    prompt = "" if task.prompt == _as_lines(inputs) else _canonical_text(task.prompt)
+    return (prompt, *(f"{name}: {_canonical_text(inputs[name])}" for name in sorted(inputs)))
 
 
 def _canonical_gold(task: Task) -> object:
@@ -142,11 +151,15 @@ def _canonical_gold(task: Task) -> object:
 
 def _canonical(value: object) -> object:
     if isinstance(value, Mapping):
-        return {str(key): _canonical(member) for key, member in value.items()}
+        return {str(key): _canonical(value[key]) for key in sorted(value, key=str)}
     if isinstance(value, list | tuple):
         return [_canonical(item) for item in value]
-    text = _text(as_text(value)).strip()
+    text = _canonical_text(as_text(value))
     return text.lower() if text in ("TRUE", "True", "FALSE", "False") else text
+
+
+def _canonical_text(text: str) -> str:
+    return unicodedata.normalize("NFC", _text(text).strip())
 
 
 def case_warnings(tasks: Iterable[Task]) -> list[str]:
@@ -171,6 +184,8 @@ def case_warnings(tasks: Iterable[Task]) -> list[str]:
         warnings.append(
             f"The prompt or gold is a spreadsheet error, such as #N/A, in {_listed(errors)}."
         )
+    if golds and normalise(golds[-1][0].prompt).removesuffix(":") in _TOTALS:
+        warnings.append(f"The last case, {golds[-1][0].prompt!r}, looks like a row of totals.")
     return warnings
 
 

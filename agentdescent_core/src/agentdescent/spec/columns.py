@@ -55,27 +55,25 @@ def choose_columns(
     """Find the named columns and guess the rest. A guess that could go two ways raises."""
     inputs = {variable: _variable_column(table, variable) for variable in variables}
     prompt = None if prompt is None else _named(table, prompt, "prompt")
-    golds = [
-        _named(table, name, "gold") for name in ([gold] if isinstance(gold, str) else gold or ())
-    ]
+    gold_names = [gold] if isinstance(gold, str) else gold or ()
+    golds = list(dict.fromkeys(_named(table, name, "gold") for name in gold_names))
     named = {"id": id, "split": split, "group": group, "criteria": criteria, "must_pass": None}
     extras = {part: _extra(table, part, name, [prompt, *golds]) for part, name in named.items()}
-    # A named group may be any column, even the gold, so it rules nothing out.
-    reserved = [column for part, column in extras.items() if column and _may_reserve(part, column)]
+    reserved = {column for part, column in extras.items() if column and _is_reserved(part, column)}
     usable = [c for c in table.columns if c not in reserved or c in (prompt, *golds)]
 
     if prompt is None:
         prompt = _known_prompt(table, [c for c in usable if c not in golds], inputs, needs_prompt)
     if not golds:
         golds = _known_gold(table, [c for c in usable if c != prompt], inputs, needs_gold)
-    needs = {"prompt": needs_prompt and prompt is None, "gold": needs_gold and not golds}
-    missing = [part for part, is_missing in needs.items() if is_missing]
-    if missing:
+    lacks = {"prompt": needs_prompt and prompt is None, "gold": needs_gold and not golds}
+    if missing := [part for part in lacks if lacks[part]]:
         left = _from_what_is_left(table, usable, [prompt, *golds, *inputs.values()], missing)
         prompt = left.get("prompt", prompt)
         golds = [left["gold"]] if "gold" in left else golds
 
     _check_gold_is_hidden(table, golds, prompt, inputs)
+    _check_single_header(table, prompt, golds)
     one_or_several = tuple(golds) if len(golds) > 1 else next(iter(golds), None)
     return Columns(prompt=prompt, gold=one_or_several, inputs=inputs, **extras)
 
@@ -127,7 +125,8 @@ def _extra(table: Table, part: str, name: str | None, taken: Sequence[str | None
     return None if column in taken else column
 
 
-def _may_reserve(part: str, column: str) -> bool:
+def _is_reserved(part: str, column: str) -> bool:
+    """Cases may be grouped by any column, so a named group can still be the prompt or the gold."""
     return part != "group" or _loose(column) == "group"
 
 
@@ -209,6 +208,17 @@ def _check_gold_is_hidden(
                 f"Remove it, write {{{{{variable}}}}} to keep it as text, or choose another gold "
                 f"{_how_to_choose('gold')}."
             )
+
+
+def _check_single_header(table: Table, prompt: str | None, golds: Sequence[str]) -> None:
+    if not table.rows or prompt is None:
+        return
+    first_prompt, *first_golds = (as_text(table.rows[0].get(name)) for name in (prompt, *golds))
+    if _known("prompt", [first_prompt]) and _known("gold", first_golds):
+        raise DataError(
+            f"{table.source}, {table.places[0]} looks like a second header. Keep only one, or, if "
+            "it is a case, move it down."
+        )
 
 
 def _ambiguous(table: Table, part: str, columns: Sequence[str]) -> DataError:
