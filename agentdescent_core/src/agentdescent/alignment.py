@@ -5,57 +5,107 @@ from __future__ import annotations
 import difflib
 import itertools
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from agentdescent.errors import EditConflict
-from agentdescent.patches import Patch, apply_patches
-from agentdescent.text import similarity
+from agentdescent.patches import LIST_MARKER, Patch
 
-SAME_IDEA = 0.6
-_SHORTLIST = 3
+SAME_IDEA = 0.5
+"""The weighted share of trigrams from which one sentence counts as a rewording of another."""
+_TOO_COMMON = 50
 
-# A full stop ends a sentence unless it closes a list number or an abbreviation such as "e.g.".
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.)(?<!\.\w\.)[ \t]+(?=[^\sa-z])")
-_BLOCK = re.compile(r"^[ \t]*```.*?^[ \t]*```[^\r\n]*|[^\r\n]+", re.DOTALL | re.MULTILINE)
+# Without a full stop, a long line that goes on in lower case was only wrapped.
+_WRAPPED = r"(?:[^\r\n]{40,}(?<![.!?:])\r?\n(?=[ \t]*[a-z])(?![ \t]*\w+:))+[^\r\n]*[.!?][^\r\n]*"
+_BLOCK = re.compile(
+    r"^[ \t]*(?:(?P<code>(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n(?s:.*?)^[ \t]*(?P=fence)[^\r\n]*)"
+    r"|(?P<heading>#+[ \t][^\r\n]*)"
+    rf"|(?:{LIST_MARKER}(?=\S))?(?P<prose>{_WRAPPED}|[^\n]+))",
+    re.MULTILINE,
+)
+_CJK_STOPS = "\u3002\uff01\uff1f"
+_SENTENCE_END = re.compile(rf"[.!?{_CJK_STOPS}][\"')*]*\Z")
+# A full stop ends a sentence unless it closes an abbreviation such as "e.g.".
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?])(?<!\.\w\.)(?<!\b(?:Mr|Ms|Dr|vs|cf)\.)\s+(?=[^\sa-z])"
+    rf"|(?<=[{_CJK_STOPS}])\s*(?=\w)"
+)
+_REFERS_BACK = re.compile(
+    r"(Otherwise|Then|But|However|Instead|So|Th(is|at|ese|ose|ey)|It|If (so|not)"
+    r"|For (example|instance)|E\.g)\b"
+)
+_LABELLED = re.compile(r"\w+( \w+)?:")
+
+_Kind = Literal["prose", "heading", "code"]
+
+
+class _Hunk(NamedTuple):
+    """`lines` stand in place of the old lines from `first` up to `last`."""
+
+    first: int
+    last: int
+    lines: tuple[str, ...]
 
 
 def line_patches(key: str, old: str, new: str) -> list[Patch]:
     """One patch per run of changed lines. Together they give `new`, exactly."""
-    # Each line owns the break before it, so that an insert never touches its neighbours.
-    old_lines, new_lines = (["\n" + line for line in text.split("\n")] for text in (old, new))
-    offsets = [0, *itertools.accumulate(map(len, old_lines))]
-    matcher = difflib.SequenceMatcher(None, old_lines, new_lines, autojunk=False)
+    starts = [0, *itertools.accumulate(len(line) + 1 for line in old.split("\n"))]
     patches = []
-    for tag, first, last, new_first, new_last in matcher.get_opcodes():
-        if tag == "equal":
-            continue
-        start, end = offsets[first] - 1, offsets[last] - 1
-        text = "".join(new_lines[new_first:new_last])
-        if first == 0:  # The first line has no break before it: use the one after it.
-            start, end = 0, end + (tag != "replace")
-            text = text[1:] + ("\n" if tag == "insert" else "")
-        patches.append(Patch.of_span(key, old, start, end, text))
-    return patches if _gives(old, patches, new) else [Patch.of_span(key, old, 0, len(old), new)]
+    for first, last, lines in _hunks(old, new):
+        if first > 0:  # A line owns the break before it, so an insert touches no neighbour.
+            span, text = (starts[first] - 1, starts[last] - 1), "\n".join(["", *lines])
+        elif starts[last] > len(old):
+            span, text = (0, len(old)), "\n".join(lines)
+        elif starts[last] > 1 and any(lines):
+            span, text = (0, starts[last] - 1), "\n".join(lines)
+        else:  # The first line has no break before it. To add or remove it, use the one after.
+            span, text = (0, starts[last]), "\n".join([*lines, ""])
+        patches.append(_whole_lines(Patch.of_span(key, old, *span, text), old, *span))
+    return patches
+
+
+def _whole_lines(patch: Patch, old: str, start: int, end: int) -> Patch:
+    """Anchor at line ends: once another edit has lengthened a line, its old part must not match."""
+    if patch.edge is not None:
+        return patch
+    if end == len(old):
+        return replace(patch, edge="end")
+    after = patch.after or ("\n" if old[end] == "\n" else "")
+    return replace(patch, after=after, edge="start" if start == 0 else None)
 
 
 def merge_three_way(base: str, ours: str, theirs: str) -> str:
     """Both sides' changes to `base`, by line. Raises `EditConflict` where they overlap."""
-    changes = [*line_patches("text", base, ours), *line_patches("text", base, theirs)]
-    return apply_patches(base, changes)
+    base_lines = base.split("\n")
+    hunks = dict.fromkeys([*_hunks(base, ours), *_hunks(base, theirs)])
+    merged: list[str] = []
+    position = 0
+    for first, last, lines in sorted(hunks, key=lambda hunk: (hunk.first, hunk.last)):
+        if first < position:
+            raise EditConflict(f"both sides change line {first + 1}")
+        merged += [*base_lines[position:first], *lines]
+        position = last
+    return "\n".join([*merged, *base_lines[position:]])
 
 
-def _gives(old: str, patches: list[Patch], new: str) -> bool:
-    try:
-        return apply_patches(old, patches) == new
-    except EditConflict:
-        return False
+def _hunks(old: str, new: str) -> Iterator[_Hunk]:
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    if old.endswith("\n") and new.endswith("\n"):
+        # A final break is no blank line. Matched with one, it would displace an append.
+        del old_lines[-1], new_lines[-1]
+    matcher = difflib.SequenceMatcher(None, old_lines, new_lines, autojunk=False)
+    for tag, first, last, new_first, new_last in matcher.get_opcodes():
+        if tag != "equal":
+            yield _Hunk(first, last, tuple(new_lines[new_first:new_last]))
 
 
 @dataclass(frozen=True)
 class _Unit:
-    """A sentence or a code block. `gap` is the whitespace before it."""
+    """A sentence, a heading or a code block. `gap` is the whitespace and list marker before it."""
 
+    kind: _Kind
     text: str
     gap: str
     start: int
@@ -64,85 +114,167 @@ class _Unit:
     def end(self) -> int:
         return self.start + len(self.text)
 
+    @property
+    def wording(self) -> str:
+        return self.text if self.kind == "code" else " ".join(self.text.split())
+
+    @property
+    def is_sentence(self) -> bool:
+        return self.kind == "prose" and bool(_SENTENCE_END.search(self.text[-8:]))
+
+    @property
+    def is_item(self) -> bool:
+        return bool(self.gap.strip())
+
 
 def prose_patches(key: str, old: str, new: str) -> list[Patch]:
-    """One patch per idea that was added, reworded or removed. Moving a sentence is no change."""
+    """One patch per idea that was added, reworded or removed, in that order.
+
+    Moving, renumbering or rewrapping a sentence is no change.
+    """
     old_units, new_units = list(_units(old)), list(_units(new))
     origin = _match(old_units, new_units)
     patches = list(_additions(key, old, old_units, new_units, origin))
     for new_index, old_index in sorted(origin.items()):
         was, now = old_units[old_index], new_units[new_index]
-        if was.text != now.text:
+        if was.wording != now.wording:
             patches.append(Patch.of_span(key, old, was.start, was.end, now.text))
     for index in sorted(set(range(len(old_units))) - set(origin.values())):
-        patches.append(Patch.of_span(key, old, *_removal(old_units, index), ""))
+        patches.append(Patch.of_span(key, old, old_units[index].start, old_units[index].end, ""))
     return patches
-
-
-def _removal(units: list[_Unit], index: int) -> tuple[int, int]:
-    """A unit goes with the gap before it, unless the rest of its line still needs that break."""
-    unit = units[index]
-    line_goes_on = index + 1 < len(units) and "\n" not in units[index + 1].gap
-    keeps_gap = line_goes_on and "\n" in unit.gap
-    return unit.start - (0 if keeps_gap else len(unit.gap)), unit.end
-
-
-def _additions(
-    key: str, old: str, old_units: list[_Unit], new_units: list[_Unit], origin: dict[int, int]
-) -> Iterator[Patch]:
-    """Adjacent new units are one addition: a heading belongs with its list."""
-    position = 0
-    for is_old, run in itertools.groupby(range(len(new_units)), key=origin.__contains__):
-        indices = list(run)
-        if is_old:
-            position = old_units[origin[indices[-1]]].end
-            continue
-        text = "".join(new_units[i].gap + new_units[i].text for i in indices)
-        if indices[-1] == len(new_units) - 1:
-            yield Patch(key, new=text if text[0].isspace() else f"\n{text}", edge="end")
-        elif position == 0:
-            yield Patch(key, new=text + new_units[indices[-1] + 1].gap, edge="start")
-        else:
-            yield Patch.of_span(key, old, position, position, text)
 
 
 def _units(text: str) -> Iterator[_Unit]:
     previous_end = 0
     for block in _BLOCK.finditer(text):
-        line = block[0].strip()
-        for sentence in [line] if line.startswith("```") else _SENTENCE_BREAK.split(line):
-            if sentence:
-                start = text.index(sentence, previous_end)
-                yield _Unit(sentence, text[previous_end:start], start)
-                previous_end = start + len(sentence)
+        kind: _Kind = "code" if block["code"] else "heading" if block["heading"] else "prose"
+        position = block.start(kind)
+        parts = _SENTENCE_BREAK.split(block[kind]) if kind == "prose" else [block[kind]]
+        for part in filter(None, map(str.strip, parts)):
+            start = text.index(part, position)
+            yield _Unit(kind, part, text[previous_end:start], start)
+            position = previous_end = start + len(part)
+
+
+def _additions(
+    key: str, old: str, old_units: list[_Unit], new_units: list[_Unit], origin: dict[int, int]
+) -> Iterator[Patch]:
+    """Each new idea goes after the old sentence that precedes it in the rewrite."""
+    newline = "\r\n" if "\r\n" in old else "\n"
+    for is_old, run in itertools.groupby(range(len(new_units)), key=origin.__contains__):
+        if is_old:
+            continue
+        indices = list(run)
+        first, following = indices[0], indices[-1] + 1
+        for idea in _ideas(new_units[first:following]):
+            if following == len(new_units):
+                yield Patch(key, new=_continuing(old_units[-1:], idea, newline), edge="end")
+            elif first == 0:
+                gap = next(unit.gap for unit in new_units if unit.start >= idea[-1].end)
+                yield Patch(key, new=_opening(idea, gap, old_units[0], newline), edge="start")
+            else:
+                yield _insertion(key, old, old_units[origin[first - 1] :], idea, newline)
+
+
+def _ideas(units: list[_Unit]) -> list[list[_Unit]]:
+    """Cut new text only where both sides make sense alone: a heading belongs with its list."""
+    ideas = [units[:1]]
+    for unit in units[1:]:
+        if _begins_idea(ideas[-1], unit):
+            ideas.append([])
+        ideas[-1].append(unit)
+    return ideas
+
+
+def _begins_idea(idea: list[_Unit], unit: _Unit) -> bool:
+    introduced = idea[-1].kind == "heading" or idea[-1].text.endswith(":")
+    if introduced or unit.kind == "code" or _REFERS_BACK.match(unit.text):
+        return False
+    if unit.kind == "heading" or (unit.gap.count("\n") > 1 and idea[0].kind != "heading"):
+        return True
+    if idea[0].is_item and ("\n" not in unit.gap or _indent(unit.gap) > _indent(idea[0].gap)):
+        return False  # The same list item goes on, or a nested one begins.
+    return all(part.is_sentence and not _LABELLED.match(part.text) for part in idea)
+
+
+def _indent(gap: str) -> int:
+    line = gap.rpartition("\n")[2]
+    return len(line) - len(line.lstrip())
+
+
+def _joined(idea: list[_Unit]) -> str:
+    return "".join(unit.gap + unit.text for unit in idea)
+
+
+def _continuing(previous: list[_Unit], idea: list[_Unit], newline: str) -> str:
+    """The idea with its gap. Only a sentence may share a line, and only with a whole sentence."""
+    first = idea[0]
+    if "\n" in first.gap:
+        return _joined(idea)
+    if first.start > len(first.gap) and previous and previous[-1].is_sentence:
+        return " " + _joined(idea).lstrip()
+    return newline + (_joined(idea) if first.is_item else _joined(idea).lstrip())
+
+
+def _opening(idea: list[_Unit], gap_after: str, old_first: _Unit, newline: str) -> str:
+    """The idea with a gap after it, to stand before all of the old text."""
+    shares_line = "\n" not in gap_after and old_first.kind == "prose" and not old_first.gap
+    text = _joined(idea)
+    text = text[idea[0].gap.rfind("\n") + 1 :] if idea[0].is_item else text.lstrip()
+    return text + (" " if shares_line else newline * max(1, gap_after.count("\n")))
+
+
+def _insertion(key: str, old: str, onward: list[_Unit], idea: list[_Unit], newline: str) -> Patch:
+    """The idea after `onward[0]`. New lines wait for the end of that unit's line."""
+    text = _continuing(onward[:1], idea, newline)
+    same_line = itertools.takewhile(lambda unit: "\n" not in unit.gap, onward[1:])
+    previous = [onward[0], *same_line][-1] if "\n" in text else onward[0]
+    return Patch.of_span(key, old, previous.end, previous.end, text)
 
 
 def _match(old: list[_Unit], new: list[_Unit]) -> dict[int, int]:
     """For each new unit that has one, the old unit that it came from: closest pairs first."""
     unmatched: dict[str, list[int]] = {}
     for index, unit in enumerate(old):
-        unmatched.setdefault(unit.text, []).append(index)
-    origin = {i: unmatched[u.text].pop(0) for i, u in enumerate(new) if unmatched.get(u.text)}
-    free = {index: _trigrams(old[index].text) for left in unmatched.values() for index in left}
-    pairs = [
-        (-similarity(old[old_index].text, unit.text), new_index, old_index)
-        for new_index, unit in enumerate(new)
-        if new_index not in origin
-        for old_index in _likeliest(unit.text, free)
-    ]
-    for negated, new_index, old_index in sorted(pairs):
-        if -negated >= SAME_IDEA and new_index not in origin and old_index in free:
+        unmatched.setdefault(unit.wording, []).append(index)
+    origin = {i: unmatched[u.wording].pop(0) for i, u in enumerate(new) if unmatched.get(u.wording)}
+    free = {index: _trigrams(old[index]) for left in unmatched.values() for index in left}
+    fresh = {index: _trigrams(unit) for index, unit in enumerate(new) if index not in origin}
+    for _, new_index, old_index in sorted(_alike_pairs(free, fresh)):
+        if new_index not in origin and old_index in free:
             origin[new_index] = old_index
             del free[old_index]
     return origin
 
 
-def _likeliest(text: str, known: dict[int, set[str]]) -> list[int]:
-    """A cheap shortlist, since full similarity on every pair is too slow for long texts."""
-    grams = _trigrams(text)
-    return sorted(known, key=lambda i: -len(grams & known[i]) / len(grams | known[i]))[:_SHORTLIST]
+def _alike_pairs(
+    old: dict[int, list[str]], new: dict[int, list[str]]
+) -> Iterator[tuple[float, int, int]]:
+    """`(distance, new index, old index)` for each pair that may be one idea.
+
+    A trigram weighs less the more sentences hold it, so that rules cut from one pattern are told
+    apart by what differs between them.
+    """
+    holders = Counter(itertools.chain(*old.values())) | Counter(itertools.chain(*new.values()))
+    weights = {gram: 1 / count for gram, count in holders.items() if count <= _TOO_COMMON}
+    old_sizes: dict[int, float] = defaultdict(float)
+    old_with: dict[str, list[int]] = defaultdict(list)
+    for index, grams in old.items():
+        for gram in filter(weights.__contains__, grams):
+            old_sizes[index] += weights[gram]
+            old_with[gram].append(index)
+    for new_index, grams in new.items():
+        size = sum(weights.get(gram, 0) for gram in grams)
+        shared: dict[int, float] = defaultdict(float)
+        for gram in grams:
+            for old_index in old_with.get(gram, ()):
+                shared[old_index] += weights[gram]
+        for old_index, weight in shared.items():
+            if (likeness := 2 * weight / (size + old_sizes[old_index])) >= SAME_IDEA:
+                yield 1 - likeness, new_index, old_index
 
 
-def _trigrams(text: str) -> set[str]:
-    padded = f" {text.casefold()} "
-    return {padded[i : i + 3] for i in range(len(padded) - 2)}
+def _trigrams(unit: _Unit) -> list[str]:
+    """Tagged by kind, as code is never a rewording of prose. Sorted, so that sums are stable."""
+    padded = f" {unit.wording.casefold().rstrip('.!?')} "
+    return sorted({unit.kind + padded[i : i + 3] for i in range(len(padded) - 2)})

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from agentdescent.errors import EditConflict
 
+LIST_MARKER = r"(?:[-*+•]|\d{1,3}[.)])[ \t]+"
+
+_EMPTY_ITEM = re.compile(rf"^[ \t]*{LIST_MARKER}\Z", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Patch:
     """Put `new` in place of `old` in the value under `key`.
 
-    The place is the one occurrence of `before + old + after`, or the `edge` of the value.
-    Text is taken as it is; the constructors add the line break that keeps lines apart.
+    The place is the one occurrence of `before + old + after`, or the `edge` of the value. With
+    both, that text must stand at that edge. Text is taken as it is, except that deleting whole
+    words closes the gap. The constructors add the line break that keeps lines apart.
     """
 
     key: str
@@ -43,10 +50,10 @@ class Patch:
     @classmethod
     def of_span(cls, key: str, value: str, start: int, end: int, new: str) -> Patch:
         """The patch for `value[start:end]`, with just enough context to find the place again."""
-        if start == end == len(value.rstrip()):
-            return cls(key, new=new, edge="end")
         if start == end == 0:
             return cls(key, new=new, edge="start")
+        if start == end == len(value.rstrip()):
+            return cls(key, new=new, edge="end")
         reach = 0 if end > start else 16
         while True:
             before = value[max(0, start - reach) : start]
@@ -57,13 +64,11 @@ class Patch:
 
     def span(self, value: str) -> tuple[int, int]:
         """Where this patch applies in `value`. Raises `EditConflict` if that is not one place."""
-        if self.edge is not None:
-            position = 0 if self.edge == "start" else len(value.rstrip())
-            return position, position
         anchor = self.before + self.old + self.after
-        found = _only_place(value, anchor)
+        found = _only_place(value, anchor) if self.edge is None else _at(self.edge, value, anchor)
         if found is None:
-            raise EditConflict(f"{anchor[:60]!r} does not occur exactly once in {self.key}")
+            where = f"at the {self.edge} of" if self.edge else "exactly once in"
+            raise EditConflict(f"{anchor[:60]!r} does not occur {where} {self.key}")
         start = found + len(self.before)
         return start, start + len(self.old)
 
@@ -76,15 +81,65 @@ class Patch:
 
 def apply_patches(value: str, patches: Iterable[Patch]) -> str:
     """Apply patches together. Each is placed in the original value, so none displaces another."""
-    placed = sorted(((p.span(value), p) for p in dict.fromkeys(patches)), key=lambda pair: pair[0])
-    pieces, position = [], 0
-    for (start, end), patch in placed:
+    stretches, position = [""], 0  # A new stretch begins after each deletion of words.
+    for (start, end), patch in _placed(value, patches):
         if start < position:
             raise EditConflict(f"two edits change the same text in {patch.key}")
-        pieces += [value[position:start], patch.new]
+        stretches[-1] += value[position:start]
+        opens_the_text = _appends(patch) and stretches == [""]
+        stretches[-1] += patch.new.lstrip(" ").lstrip("\r\n") if opens_the_text else patch.new
+        if not patch.new and patch.old and patch.old == patch.old.strip():
+            stretches.append("")
         position = end
-    patched = "".join([*pieces, value[position:]])
-    return patched if value or not placed else patched.lstrip("\r\n")
+    stretches[-1] += value[position:]
+    text, *rest = stretches
+    for number, stretch in enumerate(rest, 1):
+        text = _close_gap(text, stretch, at_end=number == len(rest) and not stretch.strip())
+    return text
+
+
+def _placed(value: str, patches: Iterable[Patch]) -> list[tuple[tuple[int, int], Patch]]:
+    """In the order of the text. Equal changes count once, however they are anchored."""
+    distinct = {(patch.span(value), patch.new): patch for patch in patches}
+    placed = [(span, patch) for (span, _), patch in distinct.items()]
+    placed.sort(key=lambda pair: (pair[0], pair[1].edge != "start", _appends(pair[1])))
+    for (span, first), (next_span, second) in itertools.pairwise(placed):
+        if span == next_span and not first.old and _touch(first.new, second.new):
+            raise EditConflict(f"two inserts at one place in {first.key} would run together")
+    return placed
+
+
+def _appends(patch: Patch) -> bool:
+    return patch.edge == "end" and not (patch.before or patch.old or patch.after)
+
+
+def _touch(left: str, right: str) -> bool:
+    return bool(left[-1:].strip() and right[:1].strip())
+
+
+def _close_gap(left: str, right: str, *, at_end: bool) -> str:
+    """Join the two sides of a deletion with the larger of their gaps, and drop an empty bullet."""
+    if left[-1:].strip() or right[:1].strip():
+        return left + right
+    right_gap = right.removesuffix(right.lstrip())
+    if at_end or "\n" in right_gap:
+        left = _EMPTY_ITEM.sub("", left)
+    if at_end:
+        return left.rstrip() + right
+    if "\n" not in right_gap:
+        return left + right.lstrip()
+    left_gap = left.removeprefix(left.rstrip())
+    if left.strip() and right_gap.count("\n") >= left_gap.count("\n"):
+        return left.rstrip() + right
+    return left.rstrip(" \t") + right[right_gap.rindex("\n") + 1 :]
+
+
+def _at(edge: str, value: str, anchor: str) -> int | None:
+    if edge == "start":
+        return 0 if value.startswith(anchor) else None
+    if not anchor:
+        return len(value.rstrip())  # An append leaves the final line break last.
+    return len(value) - len(anchor) if value.endswith(anchor) else None
 
 
 def _only_place(value: str, anchor: str) -> int | None:

@@ -6,7 +6,7 @@ import difflib
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from functools import lru_cache
 
 from agentdescent.errors import UnusableReply
@@ -16,8 +16,10 @@ PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
 _OUTER = " .!?\"'"
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _OPEN_THINKING = re.compile(r"\s*<(think|thinking)>")
-_FENCED = re.compile(r"(`{3,}|~{3,})[^\n`]*\n(.*?)\r?\n?[ \t]*\1", re.DOTALL)
+_FENCED = re.compile(r"(([`~])\2{2,}+)[^\n`]*\n(.*?)(?:\r?\n[ \t]*)?\1\2*", re.DOTALL)
 _FENCE_LINE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)$", re.MULTILINE)
+_GLOB_PART = re.compile(r"\*\*/|\*\*|\[[!^]?+[^]/\n]+]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def normalise(text: str) -> str:
@@ -32,8 +34,15 @@ def similarity(a: str, b: str) -> float:
 
 def digest(*parts: object) -> str:
     """A short, stable fingerprint of JSON-like values."""
-    encoded = json.dumps(parts, sort_keys=True, default=str).encode()
+    encoded = json.dumps(parts, sort_keys=True, default=_encodable).encode()
     return hashlib.blake2b(encoded, digest_size=12).hexdigest()
+
+
+def _encodable(value: object) -> object:
+    """A set prints in an order that differs between processes."""
+    if isinstance(value, Set):
+        return sorted(map(digest, value))
+    return dict(value) if isinstance(value, Mapping) else str(value)
 
 
 def strip_thinking(reply: str) -> str:
@@ -49,9 +58,9 @@ def strip_fence(reply: str) -> str:
     """The reply without a code fence that wraps all of it. Inner fences stay."""
     reply = reply.strip()
     fenced = _FENCED.fullmatch(reply)
-    if not fenced or _closes_early(fenced[1], fenced[2]):
+    if not fenced or _closes_early(fenced[1], fenced[3]):
         return reply
-    return fenced[2]
+    return fenced[3]
 
 
 def _closes_early(fence: str, body: str) -> bool:
@@ -61,15 +70,27 @@ def _closes_early(fence: str, body: str) -> bool:
 
 
 def matches_glob(path: str, patterns: Iterable[str]) -> bool:
-    """Match as .gitignore does: a pattern with no slash fits at any depth, and covers a folder."""
+    """Match as .gitignore does: a pattern with no slash fits at any depth, and covers a folder.
+
+    `!` negates nothing, so that no added pattern can thaw a frozen path.
+    """
+    patterns = [patterns] if isinstance(patterns, str) else patterns
     return any(_glob(pattern).fullmatch(path) for pattern in patterns)
 
 
 @lru_cache(maxsize=256)
 def _glob(pattern: str) -> re.Pattern[str]:
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     pattern = pattern.rstrip("/")
     depth = "" if "/" in pattern else "(?:.*/)?"
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.removeprefix("./").removeprefix("/"))
-    body = "".join(wildcards.get(part, re.escape(part)) for part in parts)
-    return re.compile(f"{depth}{body}(?:/.*)?", re.DOTALL)
+    parts = _GLOB_PART.findall(pattern.removeprefix("./").removeprefix("/"))
+    return re.compile(f"{depth}{''.join(map(_glob_part, parts))}(?:/.*)?", re.DOTALL)
+
+
+def _glob_part(part: str) -> str:
+    if not (part.startswith("[") and part.endswith("]")):
+        return _WILDCARDS.get(part, re.escape(part))
+    negated = part[1] in "!^"
+    ranges = re.findall(r"(.)(?:-(.))?", part[1 + negated : -1])
+    members = "".join(f"{re.escape(a)}-{re.escape(max(a, b))}" for a, b in ranges)
+    # A folder may really be called `[id]`.
+    return f"(?:{re.escape(part)}|[{'^/' * negated}{members}])"
