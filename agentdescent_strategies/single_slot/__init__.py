@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentdescent import Diff, State, prose_patches
+from agentdescent import Diff, State, apply_diffs, prose_patches
 
 AGENTDESCENT_API = 1
 
@@ -57,6 +59,13 @@ class SingleSlot:
         parts = [Diff.of(patches=[p], target=diff.target, author=diff.author) for p in patches]
         return parts or [diff]
 
+    def compose(self, state: State, diffs: Sequence[Diff]) -> State:
+        """Patches that a card writes itself do not know the text's line ends."""
+        composed = apply_diffs(state, diffs)
+        if composed.get(self.key) not in (None, state.get(self.key)):
+            composed[self.key] = _with_line_ends_of(self.render(state), composed[self.key])
+        return composed
+
 
 def _bare(text: str) -> str:
     return text.strip().replace("\r\n", "\n")
@@ -64,8 +73,11 @@ def _bare(text: str) -> str:
 
 def _laid_out_like(current: str, proposal: str) -> str:
     """Replies lose a file's line ends and outer whitespace, which would show as changes."""
-    text = _bare(proposal)
-    if 2 * current.count("\r\n") > current.count("\n"):
-        text = text.replace("\n", "\r\n")
+    text = _with_line_ends_of(current, _bare(proposal))
     body_end = len(current.rstrip())
     return current[: body_end - len(current.strip())] + text + current[body_end:]
+
+
+def _with_line_ends_of(current: str, text: str) -> str:
+    mostly_crlf = 2 * current.count("\r\n") > current.count("\n")
+    return re.sub(r"\r?\n", "\r\n", text) if mostly_crlf else text

@@ -1,0 +1,104 @@
+"""Apply one edit to one file, forgiving the whitespace that models misremember."""
+
+from __future__ import annotations
+
+import difflib
+import re
+
+from agentdescent_strategies.file_tree.edits import Edit, Insert, Replace, Write
+from agentdescent_strategies.file_tree.refusal import Refusal
+
+# ASCII only: other scripts may have no spaces between words.
+_WORD = "[A-Za-z0-9_]"
+
+
+def edited(content: str | None, edit: Edit) -> str | None:
+    """The file after the edit. `None` stands for no file. A CRLF file stays one."""
+    if content is None:
+        if isinstance(edit, Write) and edit.content is not None:
+            return edit.content
+        raise Refusal(f'{edit.path} does not exist. Check the path, or create it with "content".')
+    is_crlf = 0 < content.count("\n") == content.count("\r\n")
+    text = _lf(content) if is_crlf else content
+    if isinstance(edit, Write):
+        result = edit.content
+    else:
+        result = _replaced(text, edit) if isinstance(edit, Replace) else _inserted(text, edit)
+    return _lf(result).replace("\n", "\r\n") if is_crlf and result else result
+
+
+def _lf(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _inserted(text: str, edit: Insert) -> str:
+    found = _find(text, edit.after, edit.path)
+    line_end = text.find("\n", found.start() + len(found[0].rstrip()))
+    position = len(text) if line_end < 0 else line_end
+    lines = edit.text if edit.after.endswith("\n") else edit.text.removeprefix("\n")
+    if not lines:
+        return text
+    return text[:position] + "\n" + lines.removesuffix("\n") + text[position:]
+
+
+def _replaced(text: str, edit: Replace) -> str:
+    found = _find(text, edit.old, edit.path)
+    head, tail = text[: found.start()], text[found.end() :]
+    if found[0] == edit.old:
+        return _keeping_breaks(head, edit, tail)
+    line_start = head.rpartition("\n")[2]
+    if not edit.new.strip() and not line_start.strip() and tail.startswith("\n"):
+        return head.removesuffix(line_start) + tail[1:]
+    return head + _reindented(edit, line_start + found[0]) + tail
+
+
+def _keeping_breaks(head: str, edit: Replace, tail: str) -> str:
+    """A line break at either end of `old` stays if two lines would otherwise join."""
+    new = edit.new
+    if edit.old.rstrip(" \t").endswith("\n") and not _ends_line(head + new):
+        new += edit.old[edit.old.rindex("\n") :]
+    opens_line = (new + tail).lstrip(" \t")[:1] in ("", "\n")
+    if edit.old.lstrip(" \t").startswith("\n") and not opens_line and not _ends_line(head):
+        new = f"\n{new}"
+    return head + new + tail
+
+
+def _ends_line(text: str) -> bool:
+    return text.rstrip(" \t")[-1:] in ("", "\n")
+
+
+def _reindented(edit: Replace, matched_lines: str) -> str:
+    """`new`, moved by as much as `old` was off from the file."""
+    quoted, actual = _last_indent(edit.old), _last_indent(matched_lines)
+    first, *rest = edit.new.strip().split("\n")
+    moved = [actual + line.removeprefix(quoted) if line.strip() else line for line in rest]
+    return "\n".join([first, *moved])
+
+
+def _last_indent(text: str) -> str:
+    line = text.rstrip().rpartition("\n")[2]
+    return line.removesuffix(line.lstrip())
+
+
+def _find(text: str, quote: str, path: str) -> re.Match[str]:
+    """The one place of `quote`: as it is, or else with any whitespace. Never inside a word."""
+    if not quote.strip():
+        raise Refusal(f'The text to find in {path} is empty. Quote a line, or give "content".')
+    for pattern in (re.escape(quote), _any_spacing(quote)):
+        # Not `n=3` in `min=30`.
+        place = re.compile(f"(?!(?<={_WORD}){_WORD}){pattern}(?!(?<={_WORD}){_WORD})")
+        if found := place.search(text):
+            if place.search(text, found.start() + 1):
+                raise Refusal(f"{quote[:80]!r} occurs more than once in {path}. Quote more of it.")
+            return found
+    raise Refusal(f"{quote[:80]!r} does not occur in {path}. {_nearest(text, quote)}")
+
+
+def _any_spacing(quote: str) -> str:
+    return r"\s*".join(map(re.escape, "".join(quote.split())))
+
+
+def _nearest(text: str, quote: str) -> str:
+    lines = [line.strip()[:200] for line in text.split("\n")]
+    close = difflib.get_close_matches(quote.strip().split("\n")[0][:200], lines, n=1)
+    return f"The nearest line is {close[0]!r}." if close else "Copy whole words from the file."

@@ -1,0 +1,152 @@
+"""The strategy: what a proposal may do to a tree, and how its changes come apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from agentdescent import (
+    Diff,
+    EditConflict,
+    InputError,
+    State,
+    apply_diffs,
+    line_patches,
+    matches_glob,
+)
+from agentdescent_strategies.file_tree import listing
+from agentdescent_strategies.file_tree.applying import edited
+from agentdescent_strategies.file_tree.edits import FORM, read_edits
+from agentdescent_strategies.file_tree.paths import clash, folded, path_problem
+from agentdescent_strategies.file_tree.refusal import Refusal
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class FileTree:
+    """Text files by path. A proposal is applied whole, or refused whole."""
+
+    def __init__(
+        self,
+        initial_files: Mapping[str, str],
+        editable: Iterable[str] = ("**",),
+        frozen: Iterable[str] = (),
+        max_files_per_diff: int = 2,
+        max_file_bytes: int = 28000,
+    ) -> None:
+        self.initial_files = _checked(initial_files)
+        self.editable = _globs(editable)
+        self.frozen = _globs(frozen)
+        if max_files_per_diff < 1 or max_file_bytes < 1:
+            raise InputError("max_files_per_diff and max_file_bytes must be 1 or more.")
+        self.max_files_per_diff = max_files_per_diff
+        self.max_file_bytes = max_file_bytes
+
+    @property
+    def proposal_form(self) -> str:
+        limits = [
+            f"Change at most {self.max_files_per_diff} file(s), "
+            f"and keep each within {self.max_file_bytes} bytes."
+        ]
+        if self.editable != ("**",):
+            limits.append(f"Only these paths may change: {', '.join(self.editable)}.")
+        if self.frozen:
+            limits.append(f"These paths may not change: {', '.join(self.frozen)}.")
+        return "\n".join([FORM, *limits])
+
+    def initial(self) -> State:
+        return dict(self.initial_files)
+
+    def render(self, state: State) -> str:
+        return listing.render(state)
+
+    @staticmethod
+    def parse(rendered: str) -> dict[str, str]:
+        """The files that `render` was given, exactly."""
+        return listing.parse(rendered)
+
+    def files(self, state: State) -> dict[str, str]:
+        return dict(state)
+
+    def to_diff(
+        self, state: State, proposal: str, author: str, base_version: int, target: str
+    ) -> Diff | None:
+        try:
+            return Diff.of(self._changes(state, proposal), target=target, author=author)
+        except Refusal:
+            return None
+
+    def why_not(self, state: State, proposal: str) -> str | None:
+        try:
+            self._changes(state, proposal)
+        except Refusal as refusal:
+            return str(refusal)
+        return None
+
+    def split(self, state: State, diff: Diff) -> list[Diff]:
+        """One diff per run of changed lines, and one per file that is created or deleted."""
+        parts, patches = [], list(diff.patches)
+        for path, content in diff.ops.items():
+            if state.get(path) and content:
+                patches += line_patches(path, state[path], content)
+            else:
+                parts.append(Diff.of({path: content}, target=diff.target, author=diff.author))
+        parts += [Diff.of(patches=[p], target=diff.target, author=diff.author) for p in patches]
+        return parts or [diff]
+
+    def compose(self, state: State, diffs: Sequence[Diff]) -> State:
+        """Two diffs that are sound apart may still make one name both a file and a folder."""
+        composed = apply_diffs(state, diffs)
+        for path in sorted(composed.keys() - state.keys()):
+            if problem := clash(path, composed):
+                raise EditConflict(problem)
+        return composed
+
+    def _changes(self, state: State, proposal: str) -> dict[str, str | None]:
+        touched: dict[str, str | None] = {}
+        for edit in read_edits(proposal):
+            self._check_path(edit.path)
+            # Deleted files count too: a deletion may be dropped while the rest is kept.
+            if edit.path not in state and (problem := clash(edit.path, [*state, *touched])):
+                raise Refusal(problem)
+            touched[edit.path] = edited(touched.get(edit.path, state.get(edit.path)), edit)
+        changes = {path: text for path, text in touched.items() if text != state.get(path)}
+        if not changes:
+            raise Refusal("The edits change nothing: the files already read this way.")
+        if len(changes) > self.max_files_per_diff:
+            limit = self.max_files_per_diff
+            raise Refusal(f"The edits change {len(changes)} files. Change at most {limit}.")
+        for path, text in changes.items():
+            self._check_content(path, state.get(path, ""), text or "")
+        return changes
+
+    def _check_path(self, path: str) -> None:
+        if problem := path_problem(path):
+            raise Refusal(problem)
+        if matches_glob(path, self.frozen) or matches_glob(folded(path), map(folded, self.frozen)):
+            raise Refusal(f"{path} is frozen. Edit another file.")
+        if not matches_glob(path, self.editable):
+            raise Refusal(f"{path} is not editable. Edit only: {', '.join(self.editable)}.")
+
+    def _check_content(self, path: str, before: str, after: str) -> None:
+        if _NOT_TEXT.search(after):
+            raise Refusal(f"{path} would not be UTF-8 text. Remove NULs and lone surrogates.")
+        # A file that began above the limit may still be edited, if it does not grow.
+        limit = max(self.max_file_bytes, len(before.encode(errors="replace")))
+        if (size := len(after.encode())) > limit:
+            raise Refusal(f"{path} would be too large: {size} bytes. Keep it within {limit}.")
+
+
+def _globs(patterns: Iterable[str]) -> tuple[str, ...]:
+    return (patterns,) if isinstance(patterns, str) else tuple(patterns)
+
+
+def _checked(files: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(files, Mapping):
+        raise InputError("FileTree takes a dict of path to text. For a folder, use load_tree().")
+    for path, content in files.items():
+        if not isinstance(path, str) or not isinstance(content, str):
+            raise InputError(f"FileTree takes paths and contents as strings, unlike {path!r}.")
+        if problem := path_problem(path):
+            raise InputError(problem)
+    return dict(files)
