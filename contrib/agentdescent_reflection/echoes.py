@@ -6,10 +6,12 @@ import re
 
 from agentdescent import UnusableReply, gold_text
 from agentdescent_reflection.failure import Failure
-from agentdescent_reflection.wording import own_words
+from agentdescent_reflection.wording import TAGS, own_words
 
 _MOSTLY = 0.8
+_FEW_WORDS = 4
 _TAG = re.compile(r"</?\w+>")
+_TORN_TAG = re.compile(r"(?:/|(?<!\S))(\w+)>")
 
 
 def refuse_echo(proposal: str, failure: Failure, form: str) -> None:
@@ -23,19 +25,44 @@ def _fault(proposal: str, failure: Failure, form: str) -> str | None:
     words = _words(proposal)
     if not words:
         return "holds no words"
-    answers = {
-        "the expected answer": [gold_text(failure.task) or ""],
-        "the output": [failure.output],
-        "a label": failure.brief.allowed_answers,
-        "the score": [f"{failure.reward:.3g}"],
-        "the current text": [failure.rendered],
-    }
-    for name, texts in answers.items():
-        if any(words == _words(text) for text in texts):
+    parts = _parts_of_the_case(failure)
+    for name, part in parts:
+        if words == part:
             return f"only repeats {name}"
     if _is_run_of(words, _words(failure.task.prompt)):
         return "only repeats the input"
-    return "only repeats the request" if _is_taken_from(words, _words(own_words(form))) else None
+    if _has_torn_tag(proposal, failure.rendered) or _is_patchwork(words, parts, form):
+        return "only repeats the request"
+    return "repeats itself" if len(set(words)) <= min(_FEW_WORDS, len(words) / 3) else None
+
+
+def _parts_of_the_case(failure: Failure) -> list[tuple[str, list[str]]]:
+    parts = [
+        ("the current text", failure.rendered),
+        ("the input", failure.task.prompt),
+        ("the expected answer", gold_text(failure.task) or ""),
+        ("the output", failure.output),
+        *(("a label", label) for label in failure.brief.allowed_answers),
+        ("the score", f"{failure.reward:.3g}"),
+    ]
+    return [(name, words) for name, text in parts if (words := _words(text))]
+
+
+def _has_torn_tag(proposal: str, rendered: str) -> bool:
+    """Some vocabularies have no "<", so a copy of the request comes out as "/input>"."""
+    untagged = re.sub(r"<[^<>]*>", "", proposal)
+    return any(torn[1] in TAGS and torn[0] not in rendered for torn in _TORN_TAG.finditer(untagged))
+
+
+def _is_patchwork(words: list[str], parts: list[tuple[str, list[str]]], form: str) -> bool:
+    """True when parts of the case and our own phrases are all that there is."""
+    ours = _words(own_words(form))
+    text = f" {' '.join(words)} "
+    for part in sorted((part for _, part in parts), key=len, reverse=True):
+        text = re.sub(f" {' '.join(part)}(?= )", "", text) if len(part) <= len(words) else text
+    rest = text.split()
+    # One word beside an answer can be a rule, as in "Say yes".
+    return not rest or _is_taken_from(words, ours) or (len(rest) > 1 and _is_taken_from(rest, ours))
 
 
 def _words(text: str) -> list[str]:

@@ -52,11 +52,21 @@ def refuse_broken_tags(answer: str, prompt: str) -> None:
 def patch_for(edit: Edit, prompt: str) -> Patch | None:
     """`None` for a line that is there already. Raises `EditConflict` for a passage that is not."""
     if not edit.old:
-        return None if _has_sentence(prompt, edit.new) else Patch.append(KEY, edit.new)
+        return None if _has_sentence(prompt, edit.new) else _new_line(prompt, edit.new)
     start, end = _place(edit.old, prompt)
     if not edit.new:
         start, end = _with_its_gap(prompt, start, end)
     return Patch.of_span(KEY, prompt, start, end, edit.new)
+
+
+def _new_line(prompt: str, text: str) -> Patch:
+    """At the end, but before a closing cue such as "Answer:", which has to stay last."""
+    body = prompt.rstrip()
+    if body.endswith(":"):
+        for gap in ("\r\n\r\n", "\n\n", "\r\n", "\n"):
+            if (place := body.rfind(gap)) > 0:
+                return Patch.of_span(KEY, prompt, place, place, gap + text)
+    return Patch.append(KEY, text)
 
 
 def _has_sentence(prompt: str, text: str) -> bool:

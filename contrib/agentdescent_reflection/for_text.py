@@ -12,6 +12,7 @@ from agentdescent_reflection.replies import answer_in, declines, unwrapped
 from agentdescent_reflection.revision import edited, merged
 from agentdescent_reflection.wording import (
     ONE_RULE,
+    SAMPLE_PASSAGES,
     SMALL_EDITS,
     custom_request,
     repair_request,
@@ -96,4 +97,6 @@ def _meant(edits: list[Edit], failure: Failure) -> list[Edit]:
     for edit in edits:
         if not edit.old:
             refuse_echo(edit.new, failure, SMALL_EDITS)
+        elif sample := SAMPLE_PASSAGES.intersection([edit.old, edit.new]):
+            refuse_echo(min(sample), failure, SMALL_EDITS)
     return edits

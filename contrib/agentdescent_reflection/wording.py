@@ -17,6 +17,7 @@ To change a passage, copy it exactly from the instructions and write:
 To remove a passage that does harm, write:
 <remove>the old passage</remove>
 Do not rewrite the instructions. Keep every variable in curly braces."""
+SAMPLE_PASSAGES = frozenset(re.findall(r">([\w ]+)</", SMALL_EDITS))
 
 _PURPOSE = """\
 You improve the instructions that an AI model works from. Below are its current instructions \
@@ -45,6 +46,7 @@ _SECTIONS = (
     ("feedback", "The grader's feedback", "feedback"),
     ("turned_down", "Changes that were turned down, so try something else", "turned_down"),
 )
+TAGS = frozenset([*(tag for _, _, tag in _SECTIONS), *re.findall(r"<(\w+)>", SMALL_EDITS)])
 _SHOWN_WHEN_EMPTY = ("rendered", "output")
 _FIELD = re.compile(r"\{(rendered|prompt|output|reward|gold|feedback|allowed_answers)\}")
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -15,14 +16,18 @@ FEW_EXAMPLES = 3
 MOST_EXAMPLES = 20
 EXAMPLES_CHARS = 2000
 SHORT_PHRASE_WORDS = 6
+SHORT_LINE_CHARS = 80
 MOST_KEYS = 30
 
 # One odd gold should not hide the format that all the others share.
 _NEARLY_ALL = 0.9
+# Counted as extra words, so that a bare keyword does not beat a whole sentence.
+_FRAGMENT_PENALTY = 5
 _PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w*\}")
 _NUMBER = re.compile(r"[-+]?(?:\d[\d,]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 _ENDS_IN_NUMBER = re.compile(rf"(?s).*\S.*\n[^\n]{{0,20}}?{_NUMBER.pattern}\.?")
 _OPTION = re.compile(r"\([A-Za-z]\)|[A-Z]\)?")
+_STEP_BY_STEP = "Work it out step by step, then end your reply with the final number, in digits."
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def starter_edits(prompt: str, train: Sequence[Task]) -> list[Starter]:
         *_worked_examples(cases, labels),
     ]
     blocks = [replace(starter, text=_as_block(starter.text, prompt)) for starter in starters]
-    return [block for block in dict.fromkeys(blocks) if block.text.strip() not in prompt]
+    return [block for block in blocks if block.text.strip() not in prompt]
 
 
 def _gold(task: Task) -> str:
@@ -73,18 +78,19 @@ def _label_lists(labels: Sequence[str]) -> list[str]:
         return [f"Answer with exactly one of these, and nothing else: {inline}"]
     bullets = "\n".join(f"- {label}" for label in labels)
     return [
-        f"Answer with exactly one of these labels: {inline}.",
-        f"Possible labels: {inline}.\n"
-        "Which label best describes the following text? Answer with that label only.",
         f"Categories:\n{bullets}\n"
         "Answer with only the name of the category that the following text belongs to.",
+        f"Possible labels: {inline}.\n"
+        "Which label best describes the following text? Answer with that label only.",
+        # This one also suits answers to a question, such as yes and no.
+        f"Answer with exactly one of these labels: {inline}.",
     ]
 
 
 def _are_names(labels: Sequence[str]) -> bool:
     """Numbers, option letters and JSON repeat too, but they name no category."""
     return bool(labels) and not any(
-        _nearly_all(labels, fits) for fits in (_NUMBER.fullmatch, _OPTION.fullmatch, _json_value)
+        _nearly_all(labels, fits) for fits in (_NUMBER.fullmatch, _OPTION.fullmatch, _is_json)
     )
 
 
@@ -99,19 +105,17 @@ def _formats(golds: Sequence[str], labels: Sequence[str], unlisted: bool) -> lis
     if _nearly_all(golds, _NUMBER.fullmatch):
         return [
             "Answer with the number only, in digits, without units or explanation.",
-            "Work it out step by step, then end your reply with the final number, in digits.",
+            _STEP_BY_STEP,
         ]
     if _nearly_all(golds, _OPTION.fullmatch):
         return [_option_format(golds)]
-    if _nearly_all(golds, _json_value):
-        return [_json_format([_json_value(gold) for gold in golds])]
+    if _nearly_all(golds, _is_json):
+        return [_json_format(golds)]
     if _nearly_all(golds, _ENDS_IN_NUMBER.fullmatch):
-        return ["Work it out step by step, then end your reply with the final number, in digits."]
+        return [_STEP_BY_STEP]
     if _nearly_all(golds, _is_short_phrase):
-        return [
-            "Give only the answer, in as few words as possible: no sentence and no explanation.",
-        ]
-    if _nearly_all(golds, lambda gold: "\n" not in gold and len(gold) <= 80):
+        return ["Give only the answer, in as few words as possible, with no explanation."]
+    if _nearly_all(golds, lambda gold: "\n" not in gold and len(gold) <= SHORT_LINE_CHARS):
         return ["Give only the answer, on one line, with no explanation."]
     return []
 
@@ -126,24 +130,23 @@ def _option_format(golds: Sequence[str]) -> str:
     return f"Answer with the letter of the correct option only, written like {samples}."
 
 
-def _json_value(gold: str) -> tuple[object] | None:
-    """An object or an array, wrapped so that an empty one is still true."""
+def _is_json(gold: str) -> bool:
     try:
-        value = json.loads(gold)
+        return isinstance(json.loads(gold), dict | list)
     except ValueError:
-        return None
-    return (value,) if isinstance(value, dict | list) else None
+        return False
 
 
-def _json_format(values: Sequence[tuple[object] | None]) -> str:
-    parsed = [value[0] for value in values if value]
-    objects = [value for value in parsed if isinstance(value, dict)]
+def _json_format(golds: Sequence[str]) -> str:
+    values = [json.loads(gold) for gold in golds if _is_json(gold)]
+    objects = [value for value in values if isinstance(value, dict)]
     shape = "one JSON object" if objects else "one JSON array"
     counts = Counter(key for value in objects for key in value)
     # A key that only one case has is that case's answer, not part of the format.
     keys = [key for key, count in counts.items() if count > 1][:MOST_KEYS]
     named = ", ".join(
-        as_text([key])[1:-1] + ("" if counts[key] == len(objects) else " (where it applies)")
+        json.dumps(key, ensure_ascii=False)
+        + ("" if counts[key] == len(objects) else " (where it applies)")
         for key in keys
     )
     with_keys = f", with these keys: {named}" if keys else ""
@@ -151,12 +154,23 @@ def _json_format(values: Sequence[tuple[object] | None]) -> str:
 
 
 def _worked_examples(cases: Sequence[Task], labels: Sequence[str]) -> Iterator[Starter]:
-    ranked = _one_per_label_first(cases) if _are_names(labels) else _varied(cases)
-    covering = len(labels) if _are_names(labels) else FEW_EXAMPLES
-    for wanted in (max(covering, FEW_EXAMPLES), 2 * covering):
-        if chosen := _that_fit(ranked, min(wanted, MOST_EXAMPLES, len(cases) // 3)):
-            text = "\n\n".join(["Examples:", *map(_example, chosen), "Now answer for this input:"])
-            yield Starter("examples", text, tuple(task.id for task in chosen))
+    """A few that show each label equally often, and twice as many where there is room."""
+    if _are_names(labels):
+        ranked, wanted = _typical_first(cases), len(labels) * math.ceil(FEW_EXAMPLES / len(labels))
+    else:
+        ranked, wanted = _in_turns(_by_gold(cases)), FEW_EXAMPLES
+    most = min(MOST_EXAMPLES, len(cases) // 3)
+    few, more = (_that_fit(ranked, min(count, most)) for count in (wanted, 2 * wanted))
+    if few:
+        yield _examples_block(few)
+    if len(more) == 2 * wanted:
+        yield _examples_block(more)
+
+
+def _examples_block(chosen: Sequence[Task]) -> Starter:
+    # The answer follows its input: small models copy the input too where the label leads.
+    text = "\n\n".join(["Examples:", *map(_example, chosen), "Now answer for this input:"])
+    return Starter("examples", text, tuple(task.id for task in chosen))
 
 
 def _example(task: Task) -> str:
@@ -182,33 +196,30 @@ def _that_fit(ranked: Sequence[Task], most: int) -> list[Task]:
     return list(chosen.values())
 
 
-def _varied(cases: Sequence[Task]) -> list[Task]:
-    """The shortest case of each answer first."""
-    return _in_turns([sorted(group, key=lambda t: len(_example(t))) for group in _by_gold(cases)])
-
-
-def _one_per_label_first(cases: Sequence[Task]) -> list[Task]:
-    return _in_turns([_most_typical_first(group, cases) for group in _by_gold(cases)])
-
-
 def _by_gold(cases: Sequence[Task]) -> list[list[Task]]:
+    """The commonest answer first, and the shortest case first within each."""
     groups: dict[str, list[Task]] = {}
     for task in sorted(cases, key=lambda task: (len(_example(task)), task.id)):
         groups.setdefault(normalise(_gold(task)), []).append(task)
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _in_turns(groups: Sequence[Sequence[Task]]) -> list[Task]:
+def _in_turns(groups: Iterable[Sequence[Task]]) -> list[Task]:
     return [task for turn in zip_longest(*groups) for task in turn if task is not None]
 
 
-def _most_typical_first(group: Sequence[Task], cases: Sequence[Task]) -> list[Task]:
-    inside = Counter(word for task in group for word in _words(task))
+def _typical_first(cases: Sequence[Task]) -> list[Task]:
     overall = Counter(word for task in cases for word in _words(task))
+    return _in_turns(_by_typicality(group, overall) for group in _by_gold(cases))
+
+
+def _by_typicality(group: Sequence[Task], overall: Counter[str]) -> list[Task]:
+    """A typical case is dense in words that its label's other cases use and the rest do not."""
+    inside = Counter(word for task in group for word in _words(task))
 
     def typicality(task: Task) -> float:
-        words = sorted(_words(task))
-        return sum((inside[word] - 1) ** 2 / overall[word] for word in words) / (len(words) + 5)
+        weights = [(inside[word] - 1) ** 2 / overall[word] for word in _words(task)]
+        return math.fsum(weights) / (len(weights) + _FRAGMENT_PENALTY)
 
     return sorted(group, key=typicality, reverse=True)
 
