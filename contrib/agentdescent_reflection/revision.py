@@ -6,13 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentdescent import EditConflict, Patch, apply_patches, prose_patches
+from agentdescent import EditConflict, Patch, apply_patches, placeholders, prose_patches
 from agentdescent_reflection.edits import KEY, Edit, patch_for
 
 # Up to this many characters may go in one proposal, whatever share of the prompt they are.
 SMALL_PASSAGE = 200
 
-_PLACEHOLDER = re.compile(r"(?<!\{)\{[A-Za-z_]\w*\}|\{[A-Za-z_]\w*\}(?!\})")
 _SECOND_SENTENCE = re.compile(r"[.!?]\s+\S|\n")
 
 
@@ -54,7 +53,8 @@ def _is_rewrite(prompt: str, text: str, patches: Sequence[Patch]) -> bool:
 
 
 def _size(text: str) -> int:
-    return len("".join(text.split()))
+    """Letters only, since bullets and list numbers belong to no sentence."""
+    return sum(map(str.isalpha, text))
 
 
 def _on_its_own_line(patch: Patch) -> Patch:
@@ -67,4 +67,4 @@ def _with_line_ends_of(prompt: str, patch: Patch) -> Patch:
 
 
 def _lost_placeholders(before: str, after: str) -> list[str]:
-    return sorted(set(_PLACEHOLDER.findall(before)) - set(_PLACEHOLDER.findall(after)))
+    return [f"{{{name}}}" for name in placeholders(before) if name not in placeholders(after)]

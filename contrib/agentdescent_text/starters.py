@@ -23,7 +23,7 @@ MOST_KEYS = 30
 _NEARLY_ALL = 0.9
 # Counted as extra words, so that a bare keyword does not beat a whole sentence.
 _FRAGMENT_PENALTY = 5
-_PLACEHOLDER = re.compile(r"\{[A-Za-z_]\w*\}")
+_PLACEHOLDER = re.compile(r"\{[^\W\d]\w*\}")
 _NUMBER = re.compile(r"[-+]?(?:\d[\d,]*(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 _ENDS_IN_NUMBER = re.compile(rf"(?s).*\S.*\n[^\n]{{0,20}}?{_NUMBER.pattern}\.?")
 _OPTION = re.compile(r"\([A-Za-z]\)|[A-Z]\)?")
@@ -168,7 +168,7 @@ def _worked_examples(cases: Sequence[Task], labels: Sequence[str]) -> Iterator[S
 
 
 def _examples_block(chosen: Sequence[Task]) -> Starter:
-    # The answer follows its input: small models copy the input too where the label leads.
+    # The answer follows its input: after `label: input` lines, small models copy the input too.
     text = "\n\n".join(["Examples:", *map(_example, chosen), "Now answer for this input:"])
     return Starter("examples", text, tuple(task.id for task in chosen))
 
