@@ -1,7 +1,21 @@
 """The core's public names. Users and plugins import them from `agentdescent`."""
 
 from agentdescent.alignment import line_patches, merge_three_way, prose_patches
+from agentdescent.candidates import (
+    AcceptDecision,
+    Candidate,
+    Edit,
+    Merge,
+    MergeReport,
+    Proposal,
+    Rollout,
+    Trial,
+)
+from agentdescent.cards import Algorithm, BuildContext, Overrides, Param
 from agentdescent.diffs import Diff, State, Strategy, apply_diffs
+from agentdescent.engine.context import AcceptanceContext, Context, ProposalContext
+from agentdescent.engine.executor import Executor
+from agentdescent.engine.observers import Observer
 from agentdescent.errors import (
     AgentDescentError,
     CallError,
@@ -17,7 +31,8 @@ from agentdescent.errors import (
     SpecError,
     UnusableReply,
 )
-from agentdescent.http_errors import Endpoint, HttpModel, answer_or_error, hide_secrets, secrets_in
+from agentdescent.evolution import Agent, async_evolve, evolve
+from agentdescent.files import read_text
 from agentdescent.models import (
     Answer,
     Completion,
@@ -26,52 +41,117 @@ from agentdescent.models import (
     Prompt,
     Reply,
     WorkspaceAgent,
+    answer_or_error,
     as_plain_prompt,
 )
 from agentdescent.patches import Patch, apply_patches
+from agentdescent.plain import (
+    DefaultAcceptance,
+    DefaultConflict,
+    DefaultFusion,
+    DefaultPromotion,
+    DefaultProposal,
+    GuardedStaleness,
+    RoundRobin,
+    Rule,
+    SingleHead,
+)
 from agentdescent.plugins.hookspecs import hookimpl
 from agentdescent.plugins.offers import Check, Host, Provider, Sandbox, Score, Scorer
 from agentdescent.plugins.registry import plugin
+from agentdescent.policies import Policies, StaleAction
 from agentdescent.processes import as_argv, run_program
+from agentdescent.remote.endpoint import Endpoint
+from agentdescent.remote.model import HttpModel
+from agentdescent.remote.secrets import hide_secrets, secrets_in
+from agentdescent.result import CaseReport, EditReport, EvolutionResult, RoundInfo, Usage
 from agentdescent.scope import Brief, current_brief
+from agentdescent.settings import AggregatorConfig
+from agentdescent.sharing import DataParallel, Lease
+from agentdescent.spec.job import run_spec
+from agentdescent.spec.kinds import Kind, Setup
+from agentdescent.spec.model import Spec, load_spec
+from agentdescent.stats import Comparison
 from agentdescent.tasks import Table, Task, as_text, gold_text, labels_of, tasks_from
+from agentdescent.templates import fill, placeholders
 from agentdescent.text import matches_glob, normalise, similarity, strip_fence, strip_thinking
 
 __all__ = [
+    "AcceptDecision",
+    "AcceptanceContext",
+    "Agent",
     "AgentDescentError",
+    "AggregatorConfig",
+    "Algorithm",
     "Answer",
     "Brief",
+    "BuildContext",
     "CallError",
+    "Candidate",
+    "CaseReport",
     "Check",
+    "Comparison",
     "Completion",
+    "Context",
     "DataError",
+    "DataParallel",
+    "DefaultAcceptance",
+    "DefaultConflict",
+    "DefaultFusion",
+    "DefaultPromotion",
+    "DefaultProposal",
     "Diff",
+    "Edit",
     "EditConflict",
+    "EditReport",
     "Endpoint",
+    "EvolutionResult",
+    "Executor",
     "FatalCallError",
     "GovernanceError",
+    "GuardedStaleness",
     "Host",
     "HttpModel",
     "InputError",
+    "Kind",
+    "Lease",
+    "Merge",
+    "MergeReport",
     "Message",
     "Model",
+    "Observer",
+    "Overrides",
+    "Param",
     "PassingCallError",
     "Patch",
     "PluginError",
+    "Policies",
     "Prompt",
+    "Proposal",
+    "ProposalContext",
     "Provider",
     "Reply",
     "RewardError",
+    "Rollout",
+    "RoundInfo",
+    "RoundRobin",
+    "Rule",
     "RunWarning",
     "Sandbox",
     "Score",
     "Scorer",
+    "Setup",
+    "SingleHead",
+    "Spec",
     "SpecError",
+    "StaleAction",
     "State",
     "Strategy",
     "Table",
     "Task",
+    "Trial",
     "UnusableReply",
+    "Usage",
     "WorkspaceAgent",
     "answer_or_error",
     "apply_diffs",
@@ -79,18 +159,25 @@ __all__ = [
     "as_argv",
     "as_plain_prompt",
     "as_text",
+    "async_evolve",
     "current_brief",
+    "evolve",
+    "fill",
     "gold_text",
     "hide_secrets",
     "hookimpl",
     "labels_of",
     "line_patches",
+    "load_spec",
     "matches_glob",
     "merge_three_way",
     "normalise",
+    "placeholders",
     "plugin",
     "prose_patches",
+    "read_text",
     "run_program",
+    "run_spec",
     "secrets_in",
     "similarity",
     "strip_fence",

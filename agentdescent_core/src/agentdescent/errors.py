@@ -57,8 +57,11 @@ class FatalCallError(CallError):
 class PassingCallError(CallError):
     """A rate limit, a server error, a timeout or a lost connection. It is retried."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, message: str, *, retry_after: float | None = None, rate_limited: bool = False
+    ) -> None:
         super().__init__(message)
+        self.rate_limited = rate_limited
         self.retry_after = retry_after
 
 

@@ -99,6 +99,25 @@ def answer_of(reply: Reply) -> Reply:
     return replace(reply, text=text)
 
 
+def answer_or_error(reply: Reply, *, cut_off: bool, truncated: str) -> Reply:
+    """Apply a provider's `truncated` option. A reply with no text is never an answer."""
+    if cut_off and not reply.text.strip():
+        raise UnusableReply(
+            "The reply was cut off before any answer, as when reasoning uses up the token limit. "
+            "Raise max_tokens.",
+            spent=reply,
+        )
+    if cut_off and truncated != "keep":
+        raise UnusableReply(
+            "The reply was cut off at the token limit. Raise max_tokens, or set "
+            'truncated="keep" to score cut-off replies as they are.',
+            spent=reply,
+        )
+    if not reply.text.strip():
+        raise UnusableReply("The reply holds no text.", spent=reply)
+    return reply
+
+
 def backoff(attempt: int, retry_after: float | None) -> float:
     """Seconds to wait before asking again: the server's word, or a doubling with jitter."""
     if retry_after is not None:
@@ -112,7 +131,7 @@ _JITTER = random.Random()
 def as_messages(prompt: Prompt) -> list[Message]:
     if isinstance(prompt, str):
         return [{"role": "user", "content": prompt}]
-    messages = list(prompt) if isinstance(prompt, Sequence) else []
+    messages: list[Any] = list(prompt) if isinstance(prompt, Sequence) else []
     if not messages or not all(isinstance(m, Mapping) and "role" in m for m in messages):
         raise InputError('A prompt is a string, or a list of {"role": ..., "content": ...}.')
     return [dict(message) for message in messages]

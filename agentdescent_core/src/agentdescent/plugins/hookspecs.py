@@ -11,6 +11,7 @@ There is no hook for budgets, splits, frozen paths, the oracle or the verdict.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -102,6 +103,13 @@ class Hooks:
     @hookspec
     def scorers(self) -> Mapping[str, Scorer]:
         """What a spec's `score` can name. Group `agentdescent.scorers`."""
+
+    @hookspec
+    def demos(self) -> Mapping[str, Callable[[Path], Path]]:
+        """Functions that write an offline example into a folder, and return its spec.
+
+        `demo` runs the one named as its card is, or else `default`. Group `agentdescent.demos`.
+        """
 
     @hookspec
     def commands(self) -> Mapping[str, click.Command]:

@@ -1,10 +1,7 @@
-"""What HTTP providers share, so that each fault becomes the right error and shows no secret."""
+"""A model behind a vendor's SDK: one request, and the right error for each fault."""
 
 from __future__ import annotations
 
-import base64
-import contextlib
-import ipaddress
 import json
 import math
 import os
@@ -12,14 +9,13 @@ import re
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from email.utils import parsedate_to_datetime
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import parse_qsl
 
 from agentdescent.errors import (
     CallError,
@@ -30,11 +26,12 @@ from agentdescent.errors import (
     describe,
 )
 from agentdescent.models import Message, Model, Reply
-from agentdescent.plugins.offers import Check
+from agentdescent.remote.endpoint import Endpoint
+from agentdescent.remote.response import Response
+from agentdescent.remote.secrets import hide_secrets
 
 LONGEST_QUOTE = 400
 
-_SECRET_NAME = re.compile("auth|key|token|secret|passw|cookie|credential", re.IGNORECASE)
 _ABOUT_THE_INPUT = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|string) (is )?too long|request too large"
     r"|input (length|token count)|maximum model length|reduce the length|must be non-empty"
@@ -47,117 +44,6 @@ _REFUSED_PARAMS = {
     "messages": "Pass the messages when you call the model.",
 }
 _CONNECTING = threading.Lock()
-
-
-def hide_secrets(text: str, secrets: Iterable[str]) -> str:
-    """The text with each secret starred out, as written or as JSON or a URL would escape it."""
-    forms = {form for s in secrets if s for form in (s, json.dumps(s)[1:-1], quote(s, safe=""))}
-    for form in sorted(forms, key=len, reverse=True):
-        # A placeholder key such as "x" must not punch holes in ordinary words.
-        edge = r"(?<![\w.]){}(?!\w)" if len(form) < 8 else "{}"
-        text = re.sub(edge.format(re.escape(form)), "***", text)
-    return text
-
-
-def secrets_in(settings: Mapping[str, str]) -> list[str]:
-    """The values of those headers or environment variables that are named like credentials."""
-    values = [value for name, value in settings.items() if _SECRET_NAME.search(name)]
-    return [re.sub(r"^(Bearer|Basic) ", "", value).strip() for value in values]
-
-
-def answer_or_error(reply: Reply, *, cut_off: bool, truncated: str) -> Reply:
-    """Apply a provider's `truncated` option. A reply with no text is never an answer."""
-    if cut_off and not reply.text.strip():
-        raise UnusableReply(
-            "The reply was cut off before any answer, as when reasoning uses up the token limit. "
-            "Raise max_tokens.",
-            spent=reply,
-        )
-    if cut_off and truncated != "keep":
-        raise UnusableReply(
-            "The reply was cut off at the token limit. Raise max_tokens, or set "
-            'truncated="keep" to score cut-off replies as they are.',
-            spent=reply,
-        )
-    if not reply.text.strip():
-        raise UnusableReply("The reply holds no text.", spent=reply)
-    return reply
-
-
-@dataclass(frozen=True, repr=False)
-class Endpoint:
-    """Where requests go, and with which key. The environment is read at each use."""
-
-    base_url_env: str
-    api_key_env: str
-    default_base_url: str | None
-    base_url: str | None = None
-
-    def overridden(
-        self,
-        base_url_env: str,
-        api_key_env: str,
-        default_base_url: str | None,
-        base_url: str | None,
-    ) -> Endpoint:
-        """A vendor's own endpoint, changed by a user's options."""
-        # Whoever names another variable means another service, whose key must not go to this one.
-        fallback = self.default_base_url if base_url_env == self.base_url_env else None
-        if not re.fullmatch(r"[A-Za-z_]\w*", api_key_env, re.ASCII):
-            raise InputError("api_key_env takes the name of an environment variable, not the key.")
-        return Endpoint(base_url_env, api_key_env, default_base_url or fallback, base_url)
-
-    @property
-    def url(self) -> str:
-        from_env = os.environ.get(self.base_url_env, "").strip()
-        return self.base_url or from_env or self.default_base_url or ""
-
-    @property
-    def key(self) -> str:
-        return os.environ.get(self.api_key_env, "").strip()
-
-    @property
-    def host(self) -> str:
-        """Empty when the URL is no valid HTTP one."""
-        try:
-            parts = urlsplit(self.url)
-            valid = parts.scheme in ("http", "https") and parts.port != 0
-        except ValueError:
-            return ""
-        return (parts.hostname or "") if valid else ""
-
-    @property
-    def public_url(self) -> str:
-        """The URL without the parts that can hold a credential."""
-        if not self.host:
-            return ""
-        parts = urlsplit(self.url)
-        path = hide_secrets(parts.path.rstrip("/"), [self.key])
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
-
-    def secrets(self) -> list[str]:
-        parts = urlsplit(self.url)
-        in_query = [value for _, value in parse_qsl(parts.query)]
-        user, password = unquote(parts.username or ""), unquote(parts.password or "")
-        as_basic_auth = base64.b64encode(f"{user}:{password}".encode()).decode()
-        return [self.key, password or user, as_basic_auth, *in_query]
-
-    def problem(self) -> str | None:
-        if not self.url:
-            return f"{self.base_url_env} is not set. Set it to the API's address, or pass base_url."
-        if not self.host:
-            source = "base_url" if self.base_url else self.base_url_env
-            return f"{source} is no valid URL. Write it like http://localhost:8000/v1."
-        if not self.key and not _is_loopback(self.host):
-            return f"{self.api_key_env} is not set. Set it to your key for {self.public_url}."
-        if not (self.key.isascii() and self.key.isprintable()):
-            return f"{self.api_key_env} holds a character that no key has. Copy the key again."
-        return None
-
-    def check(self, name: str) -> Check:
-        problem = self.problem()
-        key = f"{self.api_key_env} is set" if self.key else "no key is needed"
-        return Check(name, problem is None, problem or f"{key} for {self.public_url}")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -228,7 +114,7 @@ class HttpModel(Model):
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._error_for(response) from None
 
-    def _response(self, client: Any, messages: Sequence[Message]) -> _Response:
+    def _response(self, client: Any, messages: Sequence[Message]) -> Response:
         where = self.endpoint.public_url
         try:
             return _within(self.timeout, lambda: self._exchange(client, messages))
@@ -242,20 +128,20 @@ class HttpModel(Model):
             reason = self._quote(describe(error.__cause__ or error))
             raise PassingCallError(f"The connection to {where} failed: {reason}") from None
 
-    def _exchange(self, client: Any, messages: Sequence[Message]) -> _Response:
+    def _exchange(self, client: Any, messages: Sequence[Message]) -> Response:
         deadline = time.monotonic() + self.timeout
         options = {f"extra_{part}": self._extra(part) for part in ("headers", "query")}
         try:
             with self.open_request(client, messages, timeout=self.timeout, **options) as opened:
-                return _Response.read(opened.http_response, deadline)
+                return Response.read(opened.http_response, deadline)
         except Exception as error:
             if time.monotonic() >= deadline:
                 raise TimeoutError from None
             if (refusal := getattr(error, "response", None)) is None:
                 raise
-            return _Response.read(refusal, deadline)
+            return Response.read(refusal, deadline)
 
-    def _error_for(self, response: _Response) -> CallError:
+    def _error_for(self, response: Response) -> CallError:
         status, text = response.status, response.text
         said = self._quote(response.explanation(), *response.sent_secrets)
         message = f"{self.model} at {self.endpoint.public_url} answered {status}: {said}"
@@ -266,7 +152,9 @@ class HttpModel(Model):
         if status < 300:
             return PassingCallError(f"{message} That is no model's reply. Check the base URL.")
         if status in (408, 409, 429) or status >= 500:
-            return PassingCallError(message, retry_after=response.retry_after())
+            return PassingCallError(
+                message, retry_after=response.retry_after(), rate_limited=status == 429
+            )
         return FatalCallError(f"{message} {self._advice(status)}")
 
     def _advice(self, status: int) -> str:
@@ -307,48 +195,9 @@ class HttpModel(Model):
                 raise InputError(f"The request parameter {name} must be plain JSON.") from None
 
 
-@dataclass(frozen=True)
-class _Response:
-    status: int
-    headers: Mapping[str, str]
-    sent_secrets: Sequence[str]
-    text: str = ""
-
-    @classmethod
-    def read(cls, http: Any, deadline: float) -> _Response:
-        head = cls(http.status_code, http.headers, secrets_in(http.request.headers))
-        content = bytearray()
-        for piece in http.iter_bytes():
-            if time.monotonic() >= deadline:
-                raise TimeoutError
-            content += piece
-        return replace(head, text=content.decode("utf-8-sig", errors="replace"))
-
-    def explanation(self) -> str:
-        try:
-            body = json.loads(self.text)
-        except ValueError:
-            return self.text
-        with contextlib.suppress(LookupError, TypeError):
-            return str(body["error"]["message"])
-        return json.dumps(body, ensure_ascii=False)
-
-    def retry_after(self) -> float | None:
-        readers: list[Callable[[], float]] = [
-            lambda: float(self.headers["retry-after-ms"]) / 1000,
-            lambda: float(self.headers["retry-after"]),
-            lambda: parsedate_to_datetime(self.headers["retry-after"]).timestamp() - time.time(),
-        ]
-        for read in readers:
-            with contextlib.suppress(KeyError, ValueError):
-                if math.isfinite(seconds := read()):
-                    return max(seconds, 0.0)
-        return None
-
-
-def _within(seconds: float, exchange: Callable[[], _Response]) -> _Response:
+def _within(seconds: float, exchange: Callable[[], Response]) -> Response:
     """An SDK's timeout bounds each read, which a trickling server never trips. This bounds all."""
-    outcome: Future[_Response] = Future()
+    outcome: Future[Response] = Future()
 
     def run() -> None:
         try:
@@ -369,11 +218,3 @@ def _client(connect: Callable[..., Any], url: str, key: str, pid: int) -> Any:
     return connect(
         base_url=base_url, default_query=dict(parse_qsl(query)), api_key=key, max_retries=0
     )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return address.is_loopback or address.is_unspecified

@@ -1,0 +1,52 @@
+"""How a budget is shared between the search, the gate and the sealed test."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from agentdescent.splits import Split
+from agentdescent.stats import FEWEST_TO_CONFIRM
+
+FEWEST_EVALUATIONS = 6
+"""One case each for the start's gate score, a rollout, a proposal, a gate, and a test pair."""
+
+
+@dataclass(frozen=True)
+class Allotment:
+    """How many cases one gate decision and the test may use."""
+
+    gate: int
+    test: int
+
+
+def allot(split: Split, evaluations: int | None) -> Allotment:
+    """The sizes for a budget that pays for so many evaluations of one case."""
+    gate, test = len(split.gate or split.train), len(split.test)
+    if evaluations is None:
+        return Allotment(gate, test)
+    if evaluations < FEWEST_EVALUATIONS:
+        return Allotment(0, 0)
+    # A fifth of the budget, or up to two fifths while that buys no more than 20 pairs.
+    share = max(evaluations // 5, min(2 * evaluations // 5, 40))
+    test = min(test, (evaluations // 2 if split.test_is_given and evaluations > 40 else share) // 2)
+    search = evaluations - 2 * test
+    return Allotment(min(gate, max(search // 8, min(search // 3, 8))), test)
+
+
+def shortfall(split: Split, allotment: Allotment, budget: str) -> str | None:
+    """What the data or the budget (such as `max_calls=20`) keeps the test from showing."""
+    if allotment.test == 0:
+        return (
+            f"The budget ({budget}) is too small to measure anything: a run needs at least "
+            f"{FEWEST_EVALUATIONS} evaluations of a case, and 30 to confirm a gain. Raise it."
+        )
+    if allotment.test < min(FEWEST_TO_CONFIRM, len(split.test)):
+        return (
+            f"The budget ({budget}) is too small to confirm a gain: it pays for {allotment.test} "
+            f"sealed cases, and that takes at least {FEWEST_TO_CONFIRM}. Raise it."
+        )
+    if allotment.test < len(split.test) and split.test_is_given:
+        return (
+            f"The budget ({budget}) pays for {allotment.test} of the {len(split.test)} test cases."
+        )
+    return None

@@ -1,0 +1,54 @@
+"""The command line. Each command is a module, imported only when it is run."""
+
+from __future__ import annotations
+
+import importlib
+
+import click
+
+from agentdescent import __version__
+from agentdescent.errors import PluginError
+from agentdescent.plugins.registry import registry
+
+COMMANDS = {
+    "improve": "Improve a prompt or skill against cases, in one step.",
+    "init": "Write a spec for a target and its cases.",
+    "plan": "Check a spec and price it. This calls no model.",
+    "evolve": "Run a spec.",
+    "show": "Show a run's verdict, diff and edits.",
+    "demo": "Watch a complete run, offline and with no key.",
+    "doctor": "Report which providers and tools this machine has.",
+    "algorithms": "List, describe and run algorithm cards.",
+    "plugins": "List every plugin found, or why it did not load.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS, *sorted(registry().working("commands").keys() - COMMANDS.keys())]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in COMMANDS:
+            module = importlib.import_module(f"agentdescent.cli.commands.{name}")
+            command: click.Command = getattr(module, name)
+            return command
+        try:
+            entry = registry().find(name, "commands")
+        except PluginError as error:
+            raise click.UsageError(str(error)) from None
+        return entry.value if entry else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        added = registry().working("commands")
+        rows = [
+            (name, COMMANDS.get(name) or added[name].get_short_help_str(60))
+            for name in self.list_commands(ctx)
+        ]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+
+@click.group("agentdescent", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="agentdescent")
+def main() -> None:
+    """Improve prompts and skills against your own examples."""

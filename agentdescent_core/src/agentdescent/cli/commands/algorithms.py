@@ -1,0 +1,118 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agentdescent.cli import options
+from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.plugins.registry import Entry, plugin, registry
+
+
+@click.group()
+def algorithms() -> None:
+    """List, describe and run algorithm cards."""
+
+
+@algorithms.command("list")
+@click.option("--kind", help="Only the cards that work on this kind.")
+@with_terminal
+def list_cards(terminal: Terminal, kind: str | None) -> None:
+    """List the installed cards."""
+    if kind is not None:
+        plugin("kinds", kind)
+    entries = registry().entries("algorithms")
+    cards = [_card(e) for e in entries if not e.error and (kind is None or e.value.suits(kind))]
+    broken = [
+        {"name": e.name, "package": e.origin.package, "error": e.error} for e in entries if e.error
+    ]
+
+    def show() -> None:
+        columns = ["name", "fidelity", "package", "summary"]
+        terminal.table(([card[column] for column in columns] for card in cards), columns)
+        terminal.warn(f"{b['name']} ({b['package']}) did not load: {b['error']}" for b in broken)
+
+    terminal.emit({"algorithms": cards, "broken": broken}, show)
+
+
+@algorithms.command("show")
+@click.argument("name")
+@with_terminal
+def show_card(terminal: Terminal, name: str) -> None:
+    """Show what a card changes, and its parameters."""
+    from agentdescent.planning import describe_changes
+
+    changes = describe_changes(plugin("algorithms", name))
+    entry = registry().find(name, "algorithms")
+    assert entry is not None
+    card = {**_card(entry), **changes}
+
+    def show() -> None:
+        terminal.line(f"{name}: {card['summary']}", "bold")
+        settings = {**card["knobs"], **card["agg_config"]}
+        facts = [
+            *((key, card[key]) for key in ("fidelity", "package", "source") if card[key]),
+            ("kinds", ", ".join(card["kinds"]) or "all"),
+            *card["policies"].items(),
+            *settings.items(),
+            *(("note", note) for note in card["notes"]),
+        ]
+        terminal.table(facts)
+        if card["params"]:
+            terminal.line()
+            rows = [
+                (p["name"], p["type"], p["default"], _allowed(p), p["help"]) for p in card["params"]
+            ]
+            terminal.table(rows, ["parameter", "type", "default", "allowed", ""])
+
+    terminal.emit(card, show)
+
+
+@algorithms.command("run")
+@click.argument("name")
+@click.argument("path", type=options.PATH)
+@click.argument("cases", type=options.PATH)
+@options.out
+@options.drafting
+@with_terminal
+def run_card(
+    terminal: Terminal, name: str, path: Path, cases: Path, out: Path, force: bool, **wishes: Any
+) -> None:
+    """Write a spec that runs the card NAME on PATH and CASES, and plan it. This calls no model."""
+    from agentdescent.cli.commands.init import write_spec
+    from agentdescent.cli.plan_view import show_plan
+    from agentdescent.spec.drafting import Wishes, draft_spec
+    from agentdescent.spec.job import compose
+    from agentdescent.spec.preview import preview
+
+    spec = draft_spec(path, cases, Wishes(algorithm=name, **wishes), out.parent)
+    plan = preview(compose(spec))
+    saved = write_spec(spec, out, force=force)
+
+    def show() -> None:
+        show_plan(terminal, plan)
+        kept = f" What was there is kept as {saved}." if saved else ""
+        terminal.line(f"Wrote {out}.{kept} Next: agentdescent evolve {out}")
+
+    terminal.emit({"path": str(out), "spec": spec.fields(), **plan}, show)
+
+
+def _card(entry: Entry) -> dict[str, Any]:
+    card = entry.value
+    return {
+        "name": entry.name,
+        "summary": card.summary,
+        "fidelity": card.fidelity,
+        "package": entry.origin.package,
+        "kinds": list(card.kinds),
+        "source": card.source,
+        "params": [{**vars(param), "type": param.type_name} for param in card.params],
+    }
+
+
+def _allowed(param: dict[str, Any]) -> str:
+    if param["choices"]:
+        return ", ".join(map(str, param["choices"]))
+    bounds = [(">=", param["minimum"]), ("<=", param["maximum"])]
+    return ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)

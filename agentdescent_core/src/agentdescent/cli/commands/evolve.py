@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agentdescent.cli import options
+from agentdescent.cli.running import ready_plan, report, start
+from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.spec.drafting import adjusted
+from agentdescent.spec.job import compose
+from agentdescent.spec.model import load_spec
+
+
+@click.command()
+@click.argument("spec", type=options.PATH)
+@options.algorithm
+@options.params
+@options.budgets
+@with_terminal
+def evolve(terminal: Terminal, spec: Path, **flags: Any) -> int:
+    """Run SPEC. The target is read, and never written."""
+    job = compose(adjusted(load_spec(spec), **flags))
+    ready_plan(job)
+    return report(terminal, start(terminal, job))

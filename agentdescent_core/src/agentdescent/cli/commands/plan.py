@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agentdescent.cli import options
+from agentdescent.cli.plan_view import show_plan
+from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.spec.drafting import adjusted
+from agentdescent.spec.job import compose
+from agentdescent.spec.model import load_spec
+from agentdescent.spec.preview import preview
+
+
+@click.command()
+@click.argument("spec", type=options.PATH)
+@options.algorithm
+@options.params
+@options.budgets
+@with_terminal
+def plan(terminal: Terminal, spec: Path, **flags: Any) -> None:
+    """Check SPEC, and say what it would do and cost. This calls no model."""
+    document = preview(compose(adjusted(load_spec(spec), **flags)))
+    terminal.emit(document, lambda: show_plan(terminal, document))

@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+BUDGETS = ("max_calls", "max_rollouts", "max_seconds", "max_cost", "usd_per_call")
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _pairs(ctx: click.Context, option: click.Parameter, pairs: Sequence[str]) -> dict[str, Any]:
+    """`K=V` pairs. A value is read as JSON where it is JSON, and otherwise as text."""
+    values = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not key or not equals:
+            raise click.BadParameter(f"write it as KEY=VALUE, not {pair!r}.")
+        try:
+            values[key] = json.loads(value)
+        except ValueError:
+            values[key] = value
+    return values
+
+
+def _pairs_option(name: str, text: str) -> Callable[[F], F]:
+    return click.option(name, multiple=True, metavar="K=V", callback=_pairs, help=text)
+
+
+algorithm = click.option("--algorithm", metavar="NAME", help="A card; see `algorithms list`.")
+params = _pairs_option("--param", "A parameter of the card. Repeatable.")
+
+budgets = _together(
+    click.option("--max-calls", type=int, help="Never make more model calls than this."),
+    click.option("--max-rollouts", type=int, help="Stop after so many training rollouts."),
+    click.option("--max-seconds", type=float, help="End within this time."),
+    click.option("--max-cost", type=float, help="Never spend more US dollars than this."),
+    click.option("--usd-per-call", type=float, help="The most that one call costs."),
+)
+
+drafting = _together(
+    click.option("--kind", help="What the target is. By default it is guessed."),
+    click.option("--model", "--agent", "model", metavar="MODEL", help="Such as openai:NAME."),
+    click.option("--reflect", metavar="MODEL", help="Another model for proposals."),
+    click.option("--base-url", metavar="URL", help="The API's address."),
+    click.option("--key-env", metavar="NAME", help="The variable that holds the API key."),
+    _pairs_option("--model-param", "A request parameter of the solver, such as temperature=0."),
+    _pairs_option("--reflect-param", "A request parameter of the proposer."),
+    click.option("--score", metavar="NAME", help="A scorer. By default one is picked."),
+    click.option("--rubric", metavar="TEXT", help="Have a model grade answers by this."),
+    click.option("--judge-model", metavar="MODEL", help="The model that grades."),
+    click.option(
+        "--role",
+        type=click.Choice(["user", "system", "developer"]),
+        help="The message that the prompt is sent as.",
+    ),
+    click.option("--template", metavar="TEXT", help="The user message, with {variables}."),
+    params,
+    click.option("--rounds", type=int, help="Stop after so many rounds."),
+    click.option("--workers", type=int, help="Rollouts in each round."),
+    click.option("--seed", type=int, help="Seeds the split and the search."),
+    click.option("--repeats", type=int, help="Samples of each gate and test case."),
+    click.option("--prompt-column", metavar="NAME", help="The column of inputs."),
+    click.option("--gold-column", metavar="NAME", multiple=True, help="The expected answers."),
+    click.option("--id-column", metavar="NAME", help="The column of case ids."),
+    click.option("--split-column", metavar="NAME", help="A column of train, gate or test."),
+    click.option("--group-column", metavar="NAME", help="Cases to keep on one side of the split."),
+    click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file."),
+)
+
+out = _together(
+    click.option("--out", type=PATH, default="spec.json", show_default=True, help="The spec."),
+    click.option("--force", is_flag=True, help="Replace a file there that is not a spec."),
+)

@@ -1,0 +1,97 @@
+"""A run's result, for people."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+
+from agentdescent.cli.terminal import Terminal, one_line
+from agentdescent.result import CaseReport, EditReport, EvolutionResult
+from agentdescent.stats import cases_to_settle
+
+MOST_DROPPED = 8
+MOST_CASES = 3
+_VERDICT_STYLES = {"improved": "bold green", "worse": "bold red"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def show_result(terminal: Terminal, result: EvolutionResult, *, diff: bool = True) -> None:
+    if diff and result.rendered != result.initial:
+        _show_diff(terminal, result)
+    if result.edits:
+        _show_edits(terminal, result.edits)
+    if result.verdict in ("unconfirmed", "worse"):
+        _show_cases(terminal, result.cases)
+    terminal.line(verdict_sentence(result), _VERDICT_STYLES.get(result.verdict, "bold"))
+    terminal.line(_spending(result))
+    terminal.warn(result.warnings)
+    if result.error:
+        terminal.error(result.error)
+
+
+def verdict_sentence(result: EvolutionResult) -> str:
+    before, after = result.baseline_reward, result.final_reward
+    if before is None or after is None or result.interval is None:
+        return f"{result.verdict}: the sealed test was not scored."
+    on = f"on {len(result.cases)} sealed cases"
+    if result.verdict == "unchanged":
+        return f"unchanged: no edit passed the gate. The start scores {before:.3f} {on}."
+    low, high = result.interval
+    changes = [case.change for case in result.cases]
+    fixed, broken = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
+    sentence = (
+        f"{result.verdict}: {before:.3f} -> {after:.3f} {on} "
+        f"(95% interval {low:+.3f} to {high:+.3f}; {fixed} fixed, {broken} broken)."
+    )
+    more = cases_to_settle(changes) if result.verdict == "unconfirmed" else None
+    return f"{sentence} About {more} more cases would settle it." if more else sentence
+
+
+def _spending(result: EvolutionResult) -> str:
+    usage = result.usage
+    tokens = usage.input_tokens + usage.output_tokens
+    parts = [
+        f"{usage.calls} calls",
+        *([f"{tokens:,} tokens"] if tokens else []),
+        *([f"${usage.cost:.4f}"] if usage.cost is not None else []),
+        f"{usage.seconds:.1f} s",
+    ]
+    return f"{', '.join(parts)}; stop reason: {result.stop_reason}"
+
+
+def _show_diff(terminal: Terminal, result: EvolutionResult) -> None:
+    before, after = (
+        text.removesuffix("\n").split("\n") for text in (result.initial, result.rendered)
+    )
+    for line in difflib.unified_diff(before, after, "start", "result", lineterm=""):
+        terminal.line(line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], ""))
+    terminal.line()
+
+
+def _show_edits(terminal: Terminal, edits: Sequence[EditReport]) -> None:
+    shown = edits[: sum(edit.kept for edit in edits) + MOST_DROPPED]
+    rows = [
+        (
+            "kept" if edit.kept else "dropped",
+            "" if edit.effect is None else f"{edit.effect:+.2f}",
+            one_line(edit.text, 60),
+            one_line(edit.reason, 90),
+        )
+        for edit in shown
+    ]
+    terminal.table(rows, ["", "effect", "edit", "why"])
+    if len(shown) < len(edits):
+        terminal.line(f"and {len(edits) - len(shown)} more dropped; --json lists them all")
+    terminal.line()
+
+
+def _show_cases(terminal: Terminal, cases: Sequence[CaseReport]) -> None:
+    fixed = [("fixed", case) for case in cases if case.change > 0][:MOST_CASES]
+    broken = [("broken", case) for case in cases if case.change < 0][:MOST_CASES]
+    rows = [
+        (what, *(one_line(text, 40) for text in (c.prompt, c.baseline_output, c.final_output)))
+        for what, c in [*fixed, *broken]
+    ]
+    if rows:
+        terminal.table(rows, ["", "sealed case", "before", "after"])
+        terminal.line()

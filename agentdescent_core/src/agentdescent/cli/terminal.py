@@ -1,0 +1,107 @@
+"""A command's output. Users' text is always shown as text: never as markup or control codes."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import json
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from agentdescent.errors import AgentDescentError, InputError, RunWarning
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PIPED_WIDTH = 10_000
+
+
+def visible(value: object) -> str:
+    """Control characters as their escapes, such as `\\x1b`."""
+    text = str(value).replace("\r\n", "\n")
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(value: object, width: int = 80) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+class Terminal:
+    """With `--json`, standard output holds one object, and all else goes to standard error."""
+
+    def __init__(self, as_json: bool, store: Path | None) -> None:
+        self.as_json, self.store = as_json, store
+        self._stdout = sys.stdout
+        self.side = _console(sys.stderr)
+        self._main = self.side if as_json else _console(sys.stdout)
+
+    def line(self, text: object = "", style: str = "") -> None:
+        self._main.print(Text(visible(text), style), soft_wrap=True)
+
+    def table(self, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+        table = Table(box=None, show_header=bool(header), pad_edge=False)
+        cells = [[Text(visible(cell)) for cell in row] for row in rows]
+        for number in range(max(map(len, [header, *cells]))):
+            table.add_column(header[number] if header else "", overflow="fold")
+        for row in cells:
+            table.add_row(*row)
+        for line in self._main.render_lines(table, pad=False):
+            text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+            text.rstrip()
+            self._main.print(text, soft_wrap=True)
+
+    def warn(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            self.line(f"warning: {message}", "yellow")
+
+    def error(self, message: str) -> None:
+        self.side.print(Text(f"error: {visible(message)}", "red"), soft_wrap=True)
+
+    def emit(self, document: Mapping[str, Any], show: Callable[[], None]) -> None:
+        """The command's outcome: as JSON, or as `show` prints it."""
+        if self.as_json:
+            print(json.dumps(document, indent=2), file=self._stdout, flush=True)
+        else:
+            show()
+
+
+def _console(file: Any) -> Console:
+    return Console(file=file, highlight=False, width=None if file.isatty() else _PIPED_WIDTH)
+
+
+def with_terminal(command: Callable[..., int | None]) -> Callable[..., None]:
+    """Give a command `--json`, `--store` and a `Terminal`, and turn errors into exit codes."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @click.option(
+        "--store",
+        type=click.Path(path_type=Path, file_okay=False),
+        help="Keep runs here, not in ~/.agentdescent.",
+    )
+    @functools.wraps(command)
+    def wrapper(as_json: bool, store: Path | None, **arguments: Any) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        warnings.simplefilter("ignore", RunWarning)  # Each command prints them itself.
+        terminal = Terminal(as_json, store)
+        try:
+            # A plugin or an actor that prints must not spoil the JSON.
+            with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+                code = command(terminal, **arguments)
+        except AgentDescentError as error:
+            terminal.error(str(error))
+            terminal.emit({"ok": False, "error": str(error)}, lambda: None)
+            code = 2 if isinstance(error, InputError) else 1
+        sys.exit(code or 0)
+
+    return wrapper

@@ -1,0 +1,1 @@
+"""The one engine behind `evolve()`. Plugins reach it only through the context."""

@@ -1,0 +1,110 @@
+"""The one aggregator: staleness, conflict, fusion and acceptance, over the pending edits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from agentdescent.candidates import Candidate, Edit, Merge, MergeReport
+from agentdescent.engine.context import AcceptanceContext, Context
+from agentdescent.engine.ledger import Ledger
+from agentdescent.engine.services import Services
+from agentdescent.errors import EditConflict
+from agentdescent.policies import Rules
+
+
+class Aggregator:
+    def __init__(self, services: Services, ledger: Ledger, rules: Rules) -> None:
+        self._run, self._ledger, self._rules = services, ledger, rules
+        self._ctx = Context(services)
+
+    def ingest(self, card: Edit) -> None:
+        """It reads the pool itself, where an edit may wait through many steps."""
+
+    def step(self) -> Sequence[MergeReport]:
+        """Judge what is pending. Its decisions are reported through the ledger."""
+        self._refresh()
+        by_parent: dict[Candidate, list[Edit]] = {}
+        for edit in self._ctx.pending:
+            by_parent.setdefault(edit.parent, []).append(edit)
+        offers = [
+            (parent, merge, draft)
+            for parent, edits in by_parent.items()
+            for merge in self._fuse(parent, self._resolve(parent, edits))
+            if (draft := self._screened(parent, merge))
+        ]
+        siblings = [draft for _, _, draft in offers]
+        for parent, merge, draft in offers:
+            self._judge(parent, merge, AcceptanceContext(self._run, draft, parent, siblings))
+        self._refresh()
+        return []
+
+    def _refresh(self) -> None:
+        """Bring edits that were written for an older head up to date, or drop them."""
+        version = self._ledger.version
+        stale = [e for e in self._ctx.pending if e.follows_head and e.base_version < version]
+        outcomes = self._ctx.map(self._why_stale, stale)
+        for edit, reason in zip(stale, outcomes, strict=True):
+            if reason and not all(outcomes):
+                self._ctx.drop(edit, f"stale: {reason}")
+        if stale and all(outcomes):
+            self._ledger.reject(stale, "all-stale", outcomes[0] or "")
+
+    def _why_stale(self, edit: Edit) -> str | None:
+        run, head = self._run, self._ledger.head
+        eta = self._ledger.version - edit.base_version
+        try:
+            carried = run.drafter.carry(edit.diff, edit.parent.state, head.state)
+        except EditConflict:
+            carried = None
+        action = self._rules.staleness.decide(eta, run.settings.workers.async_ratio, not carried)
+        if action == "branch":
+            edit.follows_head = False
+        elif action == "discard" or carried is None:
+            return f"written {eta} version(s) ago" + ("" if carried else ", and no longer fits")
+        else:
+            edit.diff, edit.parent, edit.base_version = carried, head, self._ledger.version
+            if run.drafter.draft(head, [edit]).state == head.state:
+                return "the head has it already"
+            if action == "rebase" and (delta := self._ctx.check(edit)) is not None and delta <= 0:
+                return "it no longer helps on its own task"
+        run.pool.save(edit)
+        return None
+
+    def _resolve(self, parent: Candidate, edits: Sequence[Edit]) -> Sequence[Edit]:
+        survivors = list(self._rules.conflict.resolve(parent, edits))
+        lost = set(edits).difference(survivors)
+        self._run.pool.close([*lost], "dropped", "conflict: an edit that contradicts it did better")
+        return survivors
+
+    def _fuse(self, parent: Candidate, edits: Sequence[Edit]) -> Sequence[Merge]:
+        fusion = self._rules.fusion
+        chosen = fusion.select(parent, edits) if edits else None
+        merges = [chosen] if isinstance(chosen, Merge) else list(chosen or ())
+        if not getattr(fusion, "keeps_pending", False):
+            unused = set(edits).difference(edit for merge in merges for edit in merge.edits)
+            self._run.pool.close([*unused], "dropped", "fusion: another candidate did better")
+        return merges
+
+    def _screened(self, parent: Candidate, merge: Merge) -> Candidate | None:
+        try:
+            draft = self._run.drafter.draft(parent, merge.edits, merge.diff)
+        except EditConflict as conflict:
+            self._ledger.reject(merge.edits, "conflict", str(conflict))
+            return None
+        refusal = self._run.screen.candidate_refusal(draft)
+        if refusal is None:
+            return draft
+        self._ledger.reject(merge.edits, refusal.category, refusal.reason, draft)
+        return None
+
+    def _judge(self, parent: Candidate, merge: Merge, ctx: AcceptanceContext) -> None:
+        decision = self._rules.acceptance.accept(ctx)
+        if len(merge.edits) == 1 and merge.edits[0].effect is None:
+            ctx.note(merge.edits[0], effect=decision.gain)
+        if decision.accept:
+            self._ledger.commit(merge, parent=parent, decision=decision)
+            return
+        category, waits = decision.category or "below-threshold", decision.keep_pending
+        self._ledger.reject(
+            merge.edits, category, decision.detail, ctx.candidate, keep_pending=waits
+        )

@@ -1,0 +1,318 @@
+"""The one object through which policies reach the world. It never hands out a sealed case."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
+from typing import Any, TypeVar
+
+from agentdescent.candidates import Candidate, Edit, Proposal, Rollout, Trial
+from agentdescent.diffs import Diff, Strategy
+from agentdescent.engine.archive import Archive
+from agentdescent.engine.budget import Purpose
+from agentdescent.engine.evaluator import Question
+from agentdescent.engine.intake import Origin
+from agentdescent.engine.services import ORIGIN, Services
+from agentdescent.errors import GovernanceError, InputError
+from agentdescent.models import Model, Prompt
+from agentdescent.result import RoundInfo
+from agentdescent.scope import Brief
+from agentdescent.settings import Settings
+from agentdescent.stats import Comparison
+from agentdescent.tasks import Task
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class BudgetView:
+    """What is left. A call that cannot be paid for ends the policy's work: do not catch that."""
+
+    calls: int
+    """Spent or under way."""
+    evaluations: float
+    """Runs of one case that the search can still pay for, keeping back a gate and the test."""
+    used: float
+    """The share of the search that is over, by whichever limit is nearest."""
+
+
+class Context:
+    def __init__(self, services: Services) -> None:
+        self._run = services
+
+    # What there is to work with.
+
+    @property
+    def settings(self) -> Settings:
+        return self._run.settings
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._run.plan.strategy
+
+    @property
+    def train(self) -> Sequence[Task]:
+        return self._run.plan.split.train
+
+    @property
+    def gate(self) -> Sequence[Task]:
+        """The cases to select on. When few cases are held out, they are train cases."""
+        return self._run.gate.cases
+
+    def task(self, task_id: str) -> Task:
+        if task_id not in self._run.tasks:
+            raise GovernanceError(f"{task_id!r} is not the id of a train, gate or generated task.")
+        return self._run.tasks[task_id]
+
+    def add_task(self, task: Task) -> Task:
+        """Make a generated task known. It never joins the gate or the test."""
+        if task.id in self._run.sealed_ids or self._run.tasks.get(task.id, task) != task:
+            raise GovernanceError(f"The id {task.id!r} is taken. Give the generated task its own.")
+        if task.id not in self._run.tasks:
+            self._run.tasks[task.id] = task
+            self._run.journal.stage("tasks", task.id, vars(task))
+        return task
+
+    # Where the run stands.
+
+    @property
+    def round(self) -> int:
+        return self._run.progress.round
+
+    @property
+    def epoch(self) -> int:
+        return self._run.progress.epoch
+
+    @property
+    def history(self) -> Sequence[RoundInfo]:
+        return self._run.history
+
+    @property
+    def last_merge(self) -> bool:
+        """Whether the search is over, so that pending edits get no later chance."""
+        return self._run.last_merge
+
+    @property
+    def budget(self) -> BudgetView:
+        budget, limits = self._run.budget, self.settings.limits
+        room = max(0, budget.room(Purpose.EXPLORE)[0])
+        shares = [
+            budget.planned / max(1, budget.planned + room),
+            budget.usage.rollouts / (limits.max_rollouts or math.inf),
+            self.round / (self.settings.stopping.rounds or math.inf),
+        ]
+        return BudgetView(budget.planned, budget.evaluations(Purpose.EXPLORE), max(shares))
+
+    def stop(self, reason: str = "converged") -> None:
+        """End the search after this round."""
+        self._run.stopping = self._run.stopping or reason
+
+    # What survives a resume.
+
+    @property
+    def rng(self) -> random.Random:
+        """Seeded anew each round, from the run's seed and the round's number."""
+        return self._run.rng
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """JSON values that all the run's policies share. Saved whole each round: keep it small."""
+        return self._run.state
+
+    def log(self, name: str) -> Sequence[Any]:
+        """All that `append` has added under this name."""
+        if name not in self._run.logs:
+            self._run.logs[name] = list(self._run.journal.records[f"log {name}"].values())
+        return self._run.logs[name]
+
+    def append(self, name: str, value: Any) -> None:
+        """Keep a JSON value, at a cost that does not grow with the log."""
+        self._run.journal.stage(f"log {name}", len(self.log(name)), value)
+        self._run.logs[name].append(value)
+
+    # Candidates.
+
+    @property
+    def archive(self) -> Archive:
+        return self._run.archive
+
+    @property
+    def head(self) -> Candidate:
+        return self._run.archive.head
+
+    @property
+    def trial(self) -> Trial:
+        """What the calling worker runs. Outside a worker's step, the head."""
+        origin = self._origin(None)
+        return Trial(origin.parent, origin.seen.edits if origin.seen.id is None else ())
+
+    def draft(
+        self, parent: Candidate, edits: Sequence[Edit], diff: Diff | None = None
+    ) -> Candidate:
+        """A candidate to evaluate, not yet in the archive. Raises `EditConflict`."""
+        return self._run.drafter.draft(parent, edits, diff) if edits or diff else parent
+
+    def compatible(self, edits: Sequence[Edit]) -> bool:
+        """Whether one candidate can hold all these edits, which share a parent."""
+        return not edits or self._run.drafter.compatible(edits[0].parent, edits)
+
+    # Evaluation. It is cached, and charged to the budget.
+
+    def evaluate(
+        self, candidate: Candidate, tasks: Iterable[Task], sample: int = 0
+    ) -> list[Rollout]:
+        """Run the tasks at once. Asking again is free; a new `sample` is a new call."""
+        self._check_runnable(candidate)
+        return self._run.evaluator.run(
+            [Question(candidate, self.add_task(t), sample) for t in tasks]
+        )
+
+    def scores(self, candidate: Candidate) -> dict[str, float]:
+        """Its mean reward on each task that it has been scored on. This makes no call."""
+        scores = self._run.evaluator.scores(candidate)
+        return {key: score for key, score in scores.items() if key not in self._run.sealed_ids}
+
+    def gate_mean(self, candidate: Candidate) -> float | None:
+        """Its mean over the gate cases that it has been scored on. This makes no call."""
+        return self._run.gate.mean(candidate)
+
+    def compare(
+        self,
+        candidate: Candidate,
+        against: Candidate | None = None,
+        *,
+        size: int | None = None,
+        avoid: Collection[str] = (),
+    ) -> Comparison:
+        """Pair a candidate with another, by default its parent, on the first `size` gate cases.
+
+        When the gate is made of train cases, those that the candidate was written from, and
+        those in `avoid`, are left out.
+        """
+        against = against or candidate.parent or self.head
+        self._check_runnable(candidate, against)
+        return self._run.gate.compare(candidate, against, size, avoid)
+
+    def check(self, edit: Edit) -> float | None:
+        """Measure and record an edit's effect on the tasks that it was written from."""
+        tasks = [self.task(task_id) for task_id in edit.sources]
+        changes = self._run.gate.differences(self.draft(edit.parent, [edit]), edit.parent, tasks)
+        edit.before_after_delta = fmean(changes) if changes else None
+        self._run.pool.save(edit)
+        return edit.before_after_delta
+
+    # Models.
+
+    def propose(self, rollout: Rollout) -> str | None:
+        """What the user's `propose` makes of a rollout. `None` if it offers nothing, or fails."""
+        if rollout.reward is None:
+            return None
+        run, task = self._run, self.add_task(rollout.task)
+        brief = Brief(
+            feedback=rollout.feedback,
+            trace=rollout.trace,
+            allowed_answers=run.labels,
+            proposal_form=getattr(self.strategy, "proposal_form", ""),
+            whole_value=getattr(self.strategy, "whole_value", False),
+            turned_down=run.pool.turned_down(task.id),
+        )
+        text = run.evaluator.text_for(rollout.candidate, task)
+        return run.proposer.propose(text, task, rollout.output, rollout.reward, brief)
+
+    def ask(
+        self,
+        prompt: Prompt,
+        model: Callable[[Any], str] | None = None,
+        *,
+        sample: int | None = None,
+    ) -> str:
+        """Call a model, by default the run's `reflect`. Raises `CallError` if it gives no answer.
+
+        Each call is a new sample, unless `sample` names one.
+        """
+        model = model or self._run.plan.actors.reflect
+        if model is None:
+            raise InputError("This algorithm needs a model: pass reflect= to evolve().")
+        name = getattr(model, "__qualname__", type(model).__qualname__)
+        identity = model.identity() if isinstance(model, Model) else name
+        return self._run.proposer.ask(model, [prompt], identity, sample)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Apply a function that uses the context to each item, with their calls overlapping."""
+        return self._run.strands.gather([partial(function, item) for item in items])
+
+    # Edits.
+
+    @property
+    def pending(self) -> list[Edit]:
+        return list(self._run.pool.pending.values())
+
+    @property
+    def edits(self) -> Sequence[Edit]:
+        """Every edit so far, by id, each with what became of it."""
+        return self._run.pool.all
+
+    def read(self, text: str, on: Candidate | None = None) -> Sequence[Diff]:
+        """The separate changes that a proposal makes to `on`, by default the worker's trial."""
+        origin = self._origin(on)
+        diff = self._run.intake.read(text, origin)
+        return self._run.drafter.split(origin.seen.state, diff) if diff else []
+
+    def submit(self, proposal: str | Proposal, on: Candidate | None = None) -> Edit | None:
+        """Screen a proposal that was written for `on`, and add it to the pending edits."""
+        proposal = Proposal(proposal) if isinstance(proposal, str) else proposal
+        return self._run.intake.submit(proposal, self._origin(on))
+
+    def drop(self, edit: Edit, reason: str) -> None:
+        self._run.pool.close([edit], "dropped", reason)
+
+    def note(self, edit: Edit, *, effect: float | None = None, **tags: Any) -> None:
+        """Record an edit's estimated effect, or attach JSON values to it."""
+        edit.effect = edit.effect if effect is None else effect
+        edit.tags.update(tags)
+        self._run.pool.save(edit)
+
+    def _origin(self, on: Candidate | None) -> Origin:
+        in_step = ORIGIN.get()
+        if in_step is not None and on in (None, in_step.seen):
+            return in_step
+        origin = Origin(on or self.head, self.archive.version, follows_head=True)
+        return replace(origin, follows_head=origin.parent is self.head)
+
+    def _check_runnable(self, *candidates: Candidate) -> None:
+        for candidate in candidates:
+            if problem := self._run.screen.frozen_change(candidate.state):
+                raise GovernanceError(f"A policy tried to run a candidate in which {problem}.")
+
+
+class ProposalContext(Context):
+    """The context after one worker's rollouts."""
+
+    def __init__(self, services: Services, rollouts: Sequence[Rollout]) -> None:
+        super().__init__(services)
+        self.rollouts = rollouts
+
+    @property
+    def failures(self) -> list[Rollout]:
+        """The rollouts that were scored, and scored below `solved_threshold`."""
+        solved = self.settings.sampling.solved_threshold
+        return [r for r in self.rollouts if r.reward is not None and r.reward < solved]
+
+
+class AcceptanceContext(Context):
+    """The context for one decision. `siblings` are all of this merge's candidates."""
+
+    def __init__(
+        self,
+        services: Services,
+        candidate: Candidate,
+        parent: Candidate,
+        siblings: Sequence[Candidate],
+    ) -> None:
+        super().__init__(services)
+        self.candidate, self.parent, self.siblings = candidate, parent, siblings

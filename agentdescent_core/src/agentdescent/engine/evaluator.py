@@ -1,0 +1,204 @@
+"""Run candidates on tasks and score them, paying for each evaluation once."""
+
+from __future__ import annotations
+
+import contextlib
+import numbers
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from agentdescent.candidates import Candidate, Rollout
+from agentdescent.diffs import Strategy
+from agentdescent.engine.budget import PURPOSE, SOLVE, Purpose
+from agentdescent.engine.dispatch import Dispatcher, Work
+from agentdescent.engine.door import Invocation, Tab
+from agentdescent.engine.journal import Journal
+from agentdescent.engine.stops import OutOfBudget, RunStopped
+from agentdescent.errors import CallError, InputError, PassingCallError, RewardError
+from agentdescent.models import Answer
+from agentdescent.tasks import Task
+from agentdescent.text import digest
+
+JUDGE = "judge"
+ATTEMPTS = 2
+SUSPICIOUS_STREAK = 12
+
+
+class Question(NamedTuple):
+    candidate: Candidate
+    task: Task
+    sample: int = 0
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.candidate.key, self.task.id, self.sample
+
+
+class Outcome(NamedTuple):
+    output: str = ""
+    reward: float | None = None
+    feedback: str = ""
+    trace: str = ""
+    tokens: int = 0
+    error: str | None = None
+    failures: int = 0
+    """Failed attempts. A passing fault is not held against the case."""
+    solver_failures: int = 0
+
+    @property
+    def settled(self) -> bool:
+        return self.error is None or self.failures >= ATTEMPTS
+
+
+_UNASKED = Outcome(error="not run")
+
+
+@dataclass(frozen=True)
+class Solver:
+    run: Callable[[str, Task], Any]
+    reward: Callable[[Task, str], Any]
+    strategy: Strategy
+
+
+class Evaluator:
+    def __init__(self, solver: Solver, dispatcher: Dispatcher, journal: Journal) -> None:
+        self._solver, self._dispatcher, self._journal = solver, dispatcher, journal
+        self._known: dict[str, dict[tuple[str, int], Outcome]] = {}
+        self._last_success: Question | None = None
+        self._streak = 0
+        self.errors = Counter[str]()
+        for key, task_id, sample, *outcome in journal.records["evaluations"].values():
+            self._known.setdefault(key, {})[task_id, sample] = Outcome(*outcome)
+
+    def run(self, questions: Sequence[Question]) -> list[Rollout]:
+        """Answer every question, or raise `OutOfBudget`. A decision's failures get a second try."""
+        unseen = {q.key for q in questions if not self._outcome(q).settled}
+        self._ask(questions)
+        if PURPOSE.get() is not Purpose.EXPLORE and self.unpaid(questions):
+            with contextlib.suppress(OutOfBudget):
+                self._ask(questions)
+        return [self.rollout(question, question.key in unseen) for question in questions]
+
+    def rollout(self, question: Question, fresh: bool = False) -> Rollout:
+        """What is known already."""
+        output, reward, feedback, trace, tokens, error, *_ = self._outcome(question)
+        return Rollout(*question, output, reward, feedback, trace, tokens, error, fresh)
+
+    def unpaid(self, questions: Iterable[Question]) -> int:
+        return len({q.key for q in questions if not self._outcome(q).settled})
+
+    def attempted(self, question: Question) -> bool:
+        return self._outcome(question) is not _UNASKED
+
+    def scores(self, candidate: Candidate) -> dict[str, float]:
+        """The candidate's mean reward on each task that it has been scored on."""
+        rewards: dict[str, list[float]] = {}
+        for (task_id, _), outcome in self._known.get(candidate.key, {}).items():
+            if outcome.reward is not None:
+                rewards.setdefault(task_id, []).append(outcome.reward)
+        return {task_id: fmean(values) for task_id, values in rewards.items()}
+
+    def text_for(self, candidate: Candidate, task: Task) -> str:
+        render_for = getattr(self._solver.strategy, "render_for", None)
+        return render_for(dict(candidate.state), task) if render_for else candidate.rendered
+
+    def _outcome(self, question: Question) -> Outcome:
+        known = self._known.get(question.candidate.key)
+        return known.get((question.task.id, question.sample), _UNASKED) if known else _UNASKED
+
+    def _ask(self, questions: Sequence[Question]) -> None:
+        open_questions = [q for q in questions if not self._outcome(q).settled]
+        futures = self._dispatcher.run([self._work(question) for question in open_questions])
+        for question, future in zip(open_questions, futures, strict=True):
+            if future.exception() is None:
+                self._remember(question, future.result())
+        if errors := [error for future in futures if (error := future.exception())]:
+            raise min(errors, key=lambda error: isinstance(error, RunStopped))
+        if self._streak >= SUSPICIOUS_STREAK:
+            self._check_backend()
+
+    def _remember(self, question: Question, outcome: Outcome) -> None:
+        if outcome.error is None:
+            self._last_success, self._streak = question, 0
+        elif not self.attempted(question):
+            self.errors[outcome.error] += 1
+            self._streak += outcome.failures > 0
+        key, task_id, sample = question.key
+        self._known.setdefault(key, {})[task_id, sample] = outcome
+        self._journal.stage("evaluations", f"{key} {sample} {task_id}", [*question.key, *outcome])
+
+    def _check_backend(self) -> None:
+        """Many failures in a row: is it this candidate, or has everything stopped working?"""
+        self._streak, error = 0, next(reversed(self.errors))
+        if self._last_success is not None:
+            canary = self._last_success._replace(sample=-self.errors.total())
+            error = self._dispatcher.run([self._work(canary)])[0].result().error
+        if error is not None:
+            stop = RunStopped("error", f"{SUSPICIOUS_STREAK} cases in a row failed: {error}")
+            self._dispatcher.door.close(stop)
+            raise stop
+
+    def _work(self, question: Question) -> Work:
+        text = self.text_for(question.candidate, question.task)
+        body = partial(self._evaluate, text, question, self._outcome(question))
+        return Work(SOLVE, question.key, body)
+
+    def _evaluate(self, text: str, question: Question, before: Outcome, tab: Tab) -> Outcome:
+        _, task, sample = question
+        invoke, solver = self._dispatcher.door.invoke, self._solver
+        key = digest(SOLVE, text, task.id, sample, before.solver_failures)
+        check_answer, check_score = partial(_checked_answer, task), partial(_checked_score, task)
+        answer = None
+        try:
+            solving = Invocation(SOLVE, solver.run, (text, task), key, sample, to_json=check_answer)
+            answer = invoke(tab, solving)
+            (output, trace), tokens = answer, tab.tokens
+            args = (task, output)
+            judging = Invocation(JUDGE, solver.reward, args, None, sample, to_json=check_score)
+            reward, feedback = invoke(tab, judging)
+            return Outcome(output, reward, feedback, trace, tokens)
+        except CallError as error:
+            counts = not isinstance(error, PassingCallError)
+            return Outcome(
+                output=answer[0] if answer else "",
+                error=f"scoring failed: {error}" if answer else str(error),
+                failures=before.failures + counts,
+                solver_failures=before.solver_failures + (counts and not answer),
+            )
+
+
+def _checked_answer(task: Task, value: object) -> list[str]:
+    if isinstance(value, Answer):
+        return [value.text, value.trace]
+    if value is None:
+        raise CallError("run returned None, which is no answer")
+    if not isinstance(value, str):
+        raise InputError(
+            f"run must return a string, but returned {value!r:.60} for case {task.id}."
+        )
+    return [value, ""]
+
+
+def _checked_score(task: Task, value: Any) -> tuple[float, str]:
+    score, feedback = value if isinstance(value, tuple) and len(value) == 2 else (value, "")
+    is_number = isinstance(score, numbers.Real) or hasattr(score, "__float__")
+    if not is_number or not 0 <= float(score) <= 1 or not isinstance(feedback, str):
+        raise RewardError(
+            f"The reward for case {task.id} is {value!r:.60}. "
+            "It must be a number from 0 to 1, or (number, feedback text)."
+        )
+    return float(score), feedback
+
+
+def mean_reward(rollouts: Iterable[Rollout]) -> float | None:
+    rewards = [rollout.reward for rollout in rollouts if rollout.reward is not None]
+    return fmean(rewards) if rewards else None
+
+
+def mean_on(scores: Mapping[str, float], tasks: Iterable[Task]) -> float | None:
+    known = [scores[task.id] for task in tasks if task.id in scores]
+    return fmean(known) if known else None

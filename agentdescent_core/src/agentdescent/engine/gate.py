@@ -1,0 +1,107 @@
+"""The gate: paired comparisons on cases that a candidate was not written from."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Sequence
+
+from agentdescent.candidates import Candidate
+from agentdescent.engine.budget import PURPOSE, Budget
+from agentdescent.engine.evaluator import Evaluator, Question, mean_on, mean_reward
+from agentdescent.engine.journal import Journal
+from agentdescent.engine.stops import OutOfBudget
+from agentdescent.settings import Sampling
+from agentdescent.splits import Split, stratified
+from agentdescent.stats import FEWEST_TO_CONFIRM, Comparison
+from agentdescent.tasks import Task
+
+
+class Gate:
+    def __init__(
+        self,
+        split: Split,
+        sampling: Sampling,
+        evaluator: Evaluator,
+        budget: Budget,
+        journal: Journal,
+    ) -> None:
+        self._split, self._sampling = split, sampling
+        self._evaluator, self._budget, self._journal = evaluator, budget, journal
+        self._pool = tuple(stratified(split.gate or split.train, sampling.seed))
+        self.cases = self._pool
+        self.must_pass = [t for t in (*split.train, *split.gate) if t.meta.get("must_pass")]
+        self.test = self._sealed = tuple(stratified(split.test, sampling.seed))
+        self.saw_test: bool = journal.records["gate"].get("saw_test", False)
+
+    def resize(self, gate: int, test: int) -> None:
+        self.cases, self.test = self._pool[:gate], self._sealed[:test]
+
+    def compare(
+        self,
+        candidate: Candidate,
+        against: Candidate,
+        size: int | None = None,
+        avoid: Collection[str] = (),
+    ) -> Comparison:
+        """On the first `size` fair cases, or on as many of them as the budget pays for."""
+        fair = self._fair_cases(against, candidate.sources.union(avoid))
+        wanted = fair[:size]
+        cases = self.affordable([candidate, against], wanted)
+        left = len(fair) - len(cases) if len(cases) == len(wanted) else 0
+        return Comparison(self.differences(candidate, against, cases), left)
+
+    def differences(
+        self, candidate: Candidate, against: Candidate, cases: Sequence[Task]
+    ) -> list[float]:
+        """A case that only the candidate fails to answer is a loss, so failing never pays."""
+        self._evaluator.run(
+            [q for task in cases for q in self.questions([candidate, against], task)]
+        )
+        pairs = ((self.reward(candidate, task), self.reward(against, task)) for task in cases)
+        return [(new or 0.0) - old for new, old in pairs if old is not None]
+
+    def measure(self, candidate: Candidate) -> None:
+        """Score the candidate on every gate case."""
+        self._evaluator.run([q for task in self.cases for q in self.questions([candidate], task)])
+
+    def cost_to_measure(self, candidate: Candidate) -> int:
+        return self._evaluator.unpaid(q for t in self.cases for q in self.questions([candidate], t))
+
+    def mean(self, candidate: Candidate) -> float | None:
+        return mean_on(self._evaluator.scores(candidate), self.cases)
+
+    def questions(self, candidates: Sequence[Candidate], task: Task) -> list[Question]:
+        samples = range(self._sampling.repeats)
+        return [Question(candidate, task, s) for candidate in candidates for s in samples]
+
+    def reward(self, candidate: Candidate, task: Task) -> float | None:
+        """The mean over a case's repeats, of what is known."""
+        return mean_reward(map(self._evaluator.rollout, self.questions([candidate], task)))
+
+    def affordable(self, candidates: Sequence[Candidate], cases: Sequence[Task]) -> Sequence[Task]:
+        room = self._budget.evaluations(PURPOSE.get())
+        costs = (self._evaluator.unpaid(self.questions(candidates, task)) for task in cases)
+        count = sum(total <= room for total in itertools.accumulate(costs))
+        if cases and not count:
+            raise OutOfBudget(self._budget.room(PURPOSE.get())[1])
+        return cases[:count]
+
+    def _fair_cases(self, against: Candidate, avoid: Collection[str]) -> Sequence[Task]:
+        if self._split.gate:
+            return self.cases
+        others = [task for task in self.cases if task.id not in avoid]
+        if 2 * len(others) < len(self.cases):
+            unused = (task for task in self._pool if task.id not in avoid)
+            others = list(itertools.islice(unused, len(self.cases)))
+        # A test too small to confirm anything loses nothing by settling what train cannot.
+        spare_test = len(self._split.test) < FEWEST_TO_CONFIRM
+        if others and not (spare_test and self._solves_all(against, avoid)):
+            return others
+        self.saw_test = True
+        self._journal.stage("gate", "saw_test", True)
+        return [*others, *self.test]
+
+    def _solves_all(self, candidate: Candidate, avoid: Collection[str]) -> bool:
+        others = (task for task in self._pool if task.id not in avoid)
+        solved = self._sampling.solved_threshold
+        return all((self.reward(candidate, task) or 0.0) >= solved for task in others)

@@ -1,0 +1,165 @@
+"""The journal: every call as it happens, and the run's state at the end of each round.
+
+A resumed run starts from the last checkpoint, and replays the calls after it without paying.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentdescent.errors import InputError
+from agentdescent.models import Reply
+
+FORMAT = 1
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY, role TEXT NOT NULL, counted INTEGER NOT NULL, ended INTEGER NOT NULL,
+    key TEXT, value TEXT, error TEXT, input_tokens INTEGER, output_tokens INTEGER,
+    cached_tokens INTEGER, cost REAL
+);
+CREATE TABLE checkpoints (
+    id INTEGER PRIMARY KEY, last_call INTEGER NOT NULL, records TEXT NOT NULL
+);
+CREATE TABLE latest (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a call ended. With a `key`, `value` answers the same question from then on."""
+
+    role: str
+    key: str | None = None
+    value: Any = None
+    error: str | None = None
+    spent: Reply | None = None
+    counted: bool = True
+
+
+class Journal:
+    """Keeps nothing: the journal of a run with no `repo_path`."""
+
+    def __init__(self) -> None:
+        self.records: dict[str, dict[str, Any]] = defaultdict(dict)
+        """By kind and key, what earlier checkpoints hold."""
+        self.latest: dict[str, Any] = {}
+        """Values that each checkpoint replaces whole."""
+
+    def calls(self) -> list[tuple[Ending, bool]]:
+        """Earlier calls, each with whether it came after the last checkpoint."""
+        return []
+
+    def begin_call(self, role: str) -> int:
+        """Record a call before it is made, so that a crash cannot hide what it cost."""
+        return 0
+
+    def end_call(self, number: int | None, ending: Ending) -> None: ...
+
+    def stage(self, kind: str, key: object, value: Any) -> None:
+        """Put a JSON value in the next checkpoint."""
+
+    def checkpoint(self, **latest: Any) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class SqliteJournal(Journal):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
+        self._staged: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._written: dict[str, str] = {}
+        self._closed = False
+        try:
+            self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            self._prepare(path)
+            self._restore()
+        except (sqlite3.Error, json.JSONDecodeError) as error:
+            raise InputError(f"The journal {path} cannot be read: {error}.") from None
+
+    def _prepare(self, path: Path) -> None:
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            self._db.close()
+            raise InputError(f"A newer AgentDescent wrote {path}. Upgrade to open it.")
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        if version == 0:
+            self._db.executescript(_SCHEMA)
+
+    def _restore(self) -> None:
+        self._checkpointed = 0
+        rows = self._db.execute("SELECT last_call, records FROM checkpoints ORDER BY id")
+        for last_call, records in rows:
+            self._checkpointed = last_call
+            for kind, values in json.loads(records).items():
+                self.records[kind].update(values)
+        for name, value in self._db.execute("SELECT name, value FROM latest"):
+            self.latest[name] = json.loads(value)
+
+    def calls(self) -> list[tuple[Ending, bool]]:
+        rows = self._db.execute(
+            "SELECT id, role, key, value, error, counted, coalesce(input_tokens, 0), "
+            "coalesce(output_tokens, 0), coalesce(cached_tokens, 0), cost FROM calls ORDER BY id"
+        )
+        return [
+            (
+                Ending(role, key, value and json.loads(value), error, Reply("", *spent), counted),
+                number > self._checkpointed,
+            )
+            for number, role, key, value, error, counted, *spent in rows
+        ]
+
+    def begin_call(self, role: str) -> int:
+        return self._write("INSERT INTO calls (role, counted, ended) VALUES (?, 1, 0)", role)
+
+    def end_call(self, number: int | None, ending: Ending) -> None:
+        spent = ending.spent or Reply("")
+        self._write(
+            "REPLACE INTO calls VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?)",
+            *(number, ending.role, ending.counted, ending.key),
+            None if ending.key is None else json.dumps(ending.value),
+            ending.error and ending.error.encode(errors="replace").decode(),
+            *(spent.input_tokens, spent.output_tokens, spent.cached_tokens, spent.cost),
+        )
+
+    def stage(self, kind: str, key: object, value: Any) -> None:
+        self._staged[kind][str(key)] = value
+
+    def checkpoint(self, **latest: Any) -> None:
+        try:
+            records = json.dumps(self._staged)
+            values = {name: json.dumps(value) for name, value in latest.items()}
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A policy's state and tags must be JSON values: {error}.") from None
+        with self._lock, self._db:
+            self._db.execute("BEGIN")
+            self._db.execute(
+                "INSERT INTO checkpoints (last_call, records) "
+                "VALUES ((SELECT coalesce(max(id), 0) FROM calls), ?)",
+                [records],
+            )
+            changed = values.items() - self._written.items()
+            self._db.executemany("REPLACE INTO latest VALUES (?, ?)", changed)
+        self._written |= values
+        self._staged.clear()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._db.close()
+
+    def _write(self, statement: str, *values: Any) -> int:
+        with self._lock:
+            # A call that the run gave up waiting for may end after it.
+            return 0 if self._closed else self._db.execute(statement, values).lastrowid or 0

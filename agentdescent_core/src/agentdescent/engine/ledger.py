@@ -1,0 +1,129 @@
+"""The only way into the archive. It applies the guards that no policy or aggregator can skip."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+from agentdescent.candidates import AcceptDecision, Candidate, Edit, Merge, MergeReport
+from agentdescent.engine.archive import Archive
+from agentdescent.engine.drafting import Drafter
+from agentdescent.engine.gate import Gate
+from agentdescent.engine.pool import Pool
+from agentdescent.engine.screen import SKILL_BLAST_RADIUS, Refusal, Screen
+from agentdescent.errors import EditConflict
+from agentdescent.stats import Comparison
+
+
+class Audit:
+    """The checks that follow acceptance: `must_pass` cases, and for a harness the oracle."""
+
+    def __init__(self, gate: Gate, blast_radius: float) -> None:
+        self._gate = gate
+        self.needs_oracle = blast_radius > SKILL_BLAST_RADIUS
+
+    def refusal(self, candidate: Candidate, parent: Candidate) -> Refusal | None:
+        gate = self._gate
+        if gate.must_pass:
+            broken = Comparison(gate.differences(candidate, parent, gate.must_pass)).losses
+            if broken:
+                return Refusal("must-pass", f"it does worse on {broken} must_pass case(s)")
+        if self.needs_oracle:
+            full = Comparison(gate.differences(candidate, parent, gate.cases))
+            if full.z < 0:
+                return Refusal("oracle-rejected", f"full evaluation: {full}")
+        return None
+
+
+class Ledger:
+    def __init__(
+        self,
+        archive: Archive,
+        pool: Pool,
+        drafter: Drafter,
+        screen: Screen,
+        gate: Gate,
+        audit: Audit,
+    ) -> None:
+        self._archive, self._pool, self._drafter = archive, pool, drafter
+        self._screen, self._gate, self._audit = screen, gate, audit
+        self._reports: list[MergeReport] = []
+
+    @property
+    def head(self) -> Candidate:
+        return self._archive.head
+
+    @property
+    def version(self) -> int:
+        return self._archive.version
+
+    def commit(
+        self,
+        merge: Merge | Sequence[Edit],
+        *,
+        parent: Candidate | None = None,
+        decision: AcceptDecision | None = None,
+        expected_version: int | None = None,
+    ) -> MergeReport:
+        """Apply edits to `parent`, by default the head. The report says whether they went in."""
+        merge = merge if isinstance(merge, Merge) else Merge(merge)
+        parent, decision = parent or self.head, decision or AcceptDecision(True)
+        if expected_version not in (None, self.version):
+            return self.reject(merge.edits, "cas-conflict", "the head has moved")
+        try:
+            draft = self._drafter.draft(parent, merge.edits, merge.diff)
+        except EditConflict as conflict:
+            return self.reject(merge.edits, "all-stale", str(conflict))
+        if refusal := self._screen.candidate_refusal(draft) or self._audit.refusal(draft, parent):
+            return self.reject(merge.edits, refusal.category, refusal.reason, draft)
+        move_head = self._beats_head(draft) if decision.move_head is None else decision.move_head
+        candidate = self._archive._admit(draft, _message(draft, decision), move_head=move_head)
+        if candidate is None:
+            return self.reject(merge.edits, "cas-conflict", "something else moved dev", draft)
+        self._pool.close(merge.edits, "committed", _reason("committed", decision.detail))
+        return self._report(MergeReport("committed", decision.detail, merge.edits, candidate))
+
+    def reject(
+        self,
+        edits: Sequence[Edit],
+        category: str,
+        detail: str = "",
+        candidate: Candidate | None = None,
+        *,
+        keep_pending: bool = False,
+    ) -> MergeReport:
+        """Record that edits were turned down."""
+        if category == "committed":
+            raise ValueError("only commit() can report a commit")
+        if not keep_pending:
+            self._pool.close(edits, "dropped", _reason(category, detail))
+        return self._report(MergeReport(category, detail, edits, candidate))
+
+    def _take_reports(self) -> list[MergeReport]:
+        reports, self._reports = self._reports, []
+        return reports
+
+    def _report(self, report: MergeReport) -> MergeReport:
+        self._reports.append(report)
+        return report
+
+    def _beats_head(self, draft: Candidate) -> bool:
+        return draft.parent is self.head or self._gate.compare(draft, self.head).z > 0
+
+
+def _reason(category: str, detail: str) -> str:
+    return f"{category}: {detail}" if detail else category
+
+
+def _message(candidate: Candidate, decision: AcceptDecision) -> str:
+    edits = candidate.edits
+    subject = (
+        textwrap.shorten(edits[0].text[:400], 68, placeholder="...") if len(edits) == 1 else ""
+    )
+    listed = "\n".join(f"- {textwrap.indent(edit.text, '  ').lstrip()}" for edit in edits)
+    parts = [
+        (subject.strip(".") and subject) or f"Merge {len(edits)} edit(s)",
+        decision.detail,
+        listed,
+    ]
+    return "\n\n".join(part for part in parts if part)

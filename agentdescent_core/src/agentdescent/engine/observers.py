@@ -1,0 +1,52 @@
+"""Watching a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agentdescent.result import EvolutionResult, RoundInfo
+
+
+class Observer:
+    """Override what you need. `on_call` and `on_note` may come from any thread."""
+
+    def on_call(self, calls: int) -> None:
+        """A call has ended; `calls` have been made in all."""
+
+    def on_note(self, note: str) -> None:
+        """What the run is doing or waiting for, in a few words."""
+
+    def on_round(self, info: RoundInfo) -> None: ...
+
+    def on_finish(self, result: EvolutionResult) -> None: ...
+
+
+class RoundCallback(Observer):
+    def __init__(self, callback: Callable[[RoundInfo], object]) -> None:
+        self._callback = callback
+
+    def on_round(self, info: RoundInfo) -> None:
+        self._callback(info)
+
+
+class Broadcast(Observer):
+    def __init__(self, observers: Sequence[Observer]) -> None:
+        self._observers = observers
+
+    def on_call(self, calls: int) -> None:
+        for observer in self._observers:
+            observer.on_call(calls)
+
+    def on_note(self, note: str) -> None:
+        for observer in self._observers:
+            observer.on_note(note)
+
+    def on_round(self, info: RoundInfo) -> None:
+        for observer in self._observers:
+            observer.on_round(info)
+
+    def on_finish(self, result: EvolutionResult) -> None:
+        for observer in self._observers:
+            observer.on_finish(result)

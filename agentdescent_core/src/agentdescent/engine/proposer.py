@@ -1,0 +1,118 @@
+"""Paid calls other than evaluations: the user's `propose`, and a policy's questions to a model."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from agentdescent.engine.dispatch import Dispatcher, Work
+from agentdescent.engine.door import Invocation
+from agentdescent.engine.journal import Journal
+from agentdescent.engine.stops import RunStopped
+from agentdescent.errors import CallError, InputError, PassingCallError, UnusableReply
+from agentdescent.scope import Brief
+from agentdescent.tasks import Task
+from agentdescent.text import digest
+
+PROPOSE, REFLECT = "propose", "reflect"
+SAME_ANSWERS = 3
+"""A proposer that answers one failure in the same way so often is not asked about it again."""
+HOPELESS_STREAK = 8
+
+
+class Proposer:
+    def __init__(
+        self, propose: Callable[..., Any] | None, dispatcher: Dispatcher, journal: Journal
+    ) -> None:
+        self._propose, self._dispatcher, self._journal = propose, dispatcher, journal
+        # By question: times asked, the last answer's digest, and how often in a row it came.
+        self._asked: dict[str, list[Any]] = dict(journal.records["asked"])
+        self._streak: int = journal.records["proposer"].get("streak", 0)
+        self.errors = Counter[str]()
+        self.answers = 0
+        self.broken = False
+        """Whether it has raised, as opposed to giving a reply that could not be used."""
+
+    @property
+    def resting(self) -> bool:
+        """Its replies have been unusable for so long that more are not worth paying for."""
+        return self._streak >= HOPELESS_STREAK
+
+    def wake(self) -> None:
+        self._set_streak(0)
+
+    def propose(
+        self, text: str, task: Task, output: str, reward: float, brief: Brief
+    ) -> str | None:
+        if self._propose is None:
+            raise InputError(
+                "This algorithm needs a proposer: pass propose= or agent= to evolve()."
+            )
+        question = digest(PROPOSE, text, task.id, output)
+        if self.resting or self._asked.get(question, (0, "", 0))[2] >= SAME_ANSWERS:
+            self._dispatcher.run([])
+            return None
+        args = (text, task, output, reward)
+        try:
+            answer: str | None = self._call(PROPOSE, question, self._propose, args, brief=brief)
+        except CallError as error:
+            self._failed(error)
+            return None
+        self.answers += 1
+        self._set_streak(0)
+        times, last, same = self._asked[question]
+        self._record(question, times, digest(answer), same + 1 if last == digest(answer) else 1)
+        return answer
+
+    def ask(
+        self, function: Callable[..., Any], args: Sequence[Any], name: object, sample: int | None
+    ) -> str:
+        answer = self._call(REFLECT, digest(REFLECT, name, args), function, args, sample=sample)
+        if answer is None:
+            raise UnusableReply("The model returned None, which is no answer.")
+        return str(answer)
+
+    def _call(
+        self,
+        role: str,
+        question: str,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        *,
+        sample: int | None = None,
+        brief: Brief | None = None,
+    ) -> Any:
+        if sample is None:
+            sample, *rest = self._asked.get(question, (0, "", 0))
+            self._record(question, sample + 1, *rest)
+        key = f"{question}-{sample}"
+        call = Invocation(role, function, args, key, sample, brief, _checked_text)
+        invoke = self._dispatcher.door.invoke
+        return self._dispatcher.run([Work(role, key, lambda tab: invoke(tab, call))])[0].result()
+
+    def _record(self, question: str, *history: Any) -> None:
+        self._asked[question] = list(history)
+        self._journal.stage("asked", question, history)
+
+    def _set_streak(self, streak: int) -> None:
+        if streak != self._streak:
+            self._streak = streak
+            self._journal.stage("proposer", "streak", streak)
+
+    def _failed(self, error: CallError) -> None:
+        self.errors[str(error)] += 1
+        if isinstance(error, PassingCallError):
+            return
+        self._set_streak(self._streak + 1)
+        self.broken = not isinstance(error, UnusableReply)
+        if self.resting and self.broken:
+            stop = RunStopped("error", f"{HOPELESS_STREAK} proposals in a row failed: {error}")
+            self._dispatcher.door.close(stop)
+            raise stop
+
+
+def _checked_text(value: object) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise InputError(f"A proposal must be a string or None, not {value!r:.60}.")
+    return value

@@ -1,0 +1,74 @@
+"""Gather what a run did into its result."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from agentdescent.candidates import Candidate
+from agentdescent.diffs import changes_between
+from agentdescent.engine.services import Services
+from agentdescent.engine.verdict import Finding
+from agentdescent.result import EditReport, EvolutionResult, Usage
+
+
+def build_result(
+    run: Services,
+    final: Candidate,
+    finding: Finding,
+    stop_reason: str,
+    error: str | None,
+    warnings: Sequence[str],
+) -> EvolutionResult:
+    start = run.archive[0]
+    files = getattr(run.plan.strategy, "files", None)
+    return EvolutionResult(
+        rendered=final.rendered,
+        verdict=finding.verdict,
+        baseline_reward=finding.baseline,
+        final_reward=finding.final,
+        interval=finding.interval,
+        stop_reason=stop_reason,
+        error=error,
+        warnings=[*warnings, *finding.warnings, *_failures(run)],
+        usage=_usage(run),
+        algorithm=run.plan.algorithm,
+        state=dict(final.state),
+        initial=start.rendered,
+        file_changes=files and changes_between(files(dict(start.state)), files(dict(final.state))),
+        edits=_edits(run, final),
+        history=list(run.history),
+        cases=list(finding.cases),
+    )
+
+
+def _usage(run: Services) -> Usage:
+    usage, flat_rate = run.budget.usage, run.settings.limits.usd_per_call
+    cost = usage.calls * flat_rate if usage.cost is None and flat_rate else usage.cost
+    by_role = {role: calls for role, calls in sorted(usage.calls_by_role.items()) if calls}
+    return replace(usage, cost=cost, calls_by_role=by_role, seconds=run.budget.seconds)
+
+
+def _edits(run: Services, final: Candidate) -> list[EditReport]:
+    """Each distinct edit once, with its last fate."""
+    kept = {edit for candidate in final.lineage() for edit in candidate.edits}
+    reports: dict[str, EditReport] = {}
+    for edit in sorted(run.pool.all, key=lambda edit: edit in kept):
+        reason = edit.reason or "undecided when the search ended"
+        if edit.status == "committed" and edit not in kept:
+            reason = "admitted, on a branch that is not the result"
+        reports[edit.text] = EditReport(edit.text, edit in kept, edit.effect, reason)
+    return sorted(reports.values(), key=lambda report: not report.kept)
+
+
+def _failures(run: Services) -> Iterator[str]:
+    if run.evaluator.errors:
+        yield _summary(run.evaluator.errors, "evaluation(s) failed, and were not scored")
+    if run.proposer.errors:
+        rested = ", so the proposer was asked no more" if run.proposer.resting else ""
+        yield _summary(run.proposer.errors, f"proposal(s) failed{rested}")
+
+
+def _summary(errors: Counter[str], what: str) -> str:
+    return f"{errors.total()} {what}. Most often: {errors.most_common(1)[0][0]}"

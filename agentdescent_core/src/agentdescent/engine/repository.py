@@ -1,0 +1,86 @@
+"""The bare git repository that records every version. Objects are written in process."""
+
+from __future__ import annotations
+
+import io
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import git
+from git.objects.fun import tree_to_stream
+from gitdb import IStream
+from gitdb.util import LockedFD
+
+_FILE, _FOLDER = 0o100644, 0o040000
+_SIGNATURE = "AgentDescent <agentdescent@localhost>"
+
+
+class Repository:
+    """Only the process that holds the run's lock may open one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        for stale in [*path.glob("*.lock"), *path.glob("refs/**/*.lock")]:
+            stale.unlink()
+        # `init` is safe to repeat, and mends a repository that a crash left half made.
+        git.Git(path).init("--bare", "--template=", "--initial-branch=dev", env=_OWN_REPOSITORY)
+        self._repo = git.Repo(path, odbt=git.GitDB)
+
+    def commit(self, files: Mapping[str, str], parent: str | None, message: str) -> str:
+        stamp = f"{_SIGNATURE} {int(time.time())} +0000"
+        lines = [
+            f"tree {self._tree(files).hex()}",
+            *([f"parent {parent}"] if parent else []),
+            *(f"author {stamp}", f"committer {stamp}", "", message.replace("\0", ""), ""),
+        ]
+        return self._store(b"commit", "\n".join(lines).encode(errors="replace")).hex()
+
+    def move(self, ref: str, commit: str, *, expected: str | None = None) -> bool:
+        """Point `ref` at `commit`, under git's own lock. With `expected`, compare and swap."""
+        file = self._path / ref
+        file.parent.mkdir(parents=True, exist_ok=True)
+        lock = LockedFD(file)
+        try:
+            descriptor = lock.open(write=True)
+        except OSError:
+            return False
+        if expected not in (None, self._target(ref)):
+            lock.rollback()
+            return False
+        os.write(descriptor, f"{commit}\n".encode())
+        lock.commit()
+        return True
+
+    def close(self) -> None:
+        self._repo.close()
+
+    def _target(self, ref: str) -> str | None:
+        try:
+            return git.SymbolicReference.dereference_recursive(self._repo, ref)
+        except ValueError:
+            return None
+
+    def _tree(self, files: Mapping[str, str]) -> bytes:
+        entries: list[Any] = []
+        folders: dict[str, dict[str, str]] = {}
+        for path, text in files.items():
+            name, _, below = path.partition("/")
+            if below:
+                folders.setdefault(name, {})[below] = text
+            else:
+                entries.append((self._store(b"blob", text.encode(errors="replace")), _FILE, name))
+        entries += [(self._tree(below), _FOLDER, name) for name, below in folders.items()]
+        entries.sort(key=lambda entry: entry[2].encode() + b"/" * (entry[1] == _FOLDER))
+        tree = io.BytesIO()
+        tree_to_stream(entries, tree.write)
+        return self._store(b"tree", tree.getvalue())
+
+    def _store(self, kind: bytes, content: bytes) -> bytes:
+        return bytes(self._repo.odb.store(IStream(kind, len(content), io.BytesIO(content))).binsha)
+
+
+# Inside a git hook these name the user's repository, which must never be touched.
+_OWN_REPOSITORY = {"GIT_DIR": ".", "GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}

@@ -1,0 +1,165 @@
+"""The end of a round: hooks, the merge, promotion, the record, and whether to go on."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from agentdescent.candidates import Candidate, MergeReport
+from agentdescent.engine.budget import Purpose
+from agentdescent.engine.services import Services
+from agentdescent.engine.steps import Steps
+from agentdescent.result import RoundInfo
+from agentdescent.text import digest
+
+IDLE_ROUNDS = 25
+IDLE_PASSES = 3
+"""A search that has needed no call for so many rounds, and passes over train, has converged."""
+
+
+class Rounds:
+    def __init__(self, services: Services, steps: Steps) -> None:
+        self._run, self._steps, self._progress = services, steps, services.progress
+        self._reports: list[MergeReport] = []
+        self._measured: tuple[Candidate, float] | None = None
+        self._calls = services.budget.planned
+        self._unannounced = False
+
+    @property
+    def _limits(self) -> str:
+        settings = self._run.settings
+        return digest(vars(settings.limits), vars(settings.stopping))
+
+    def begin(self) -> bool:
+        """Start or resume the search. False if it is over already."""
+        run, progress = self._run, self._progress
+        if progress.stop_reason and progress.stopped_under != self._limits:
+            progress.stop_reason, progress.fruitless = None, 0
+            progress.spent_at_step = progress.steps
+            run.proposer.wake()
+        run.rng.seed(f"{run.settings.sampling.seed} start")
+        with self._steps.spending(Purpose.GATE):
+            self._steps.tell("on_start")
+        self._seed_rng()
+        if progress.stop_reason:
+            return False
+        if progress.round == 0:
+            progress.best_reward = self._head_reward()
+            self._stop_at_target()
+        self._stop_after(progress.round)
+        if progress.round == 0 and not run.stopping:
+            self._reports += self._steps.suggest()
+        return True
+
+    def close(self) -> None:
+        """End a round. The last one is announced by `finish`, which may add to it."""
+        run, steps = self._run, self._steps
+        with steps.spending(Purpose.GATE):
+            steps.tell("on_round_end")
+            if run.budget.usage.rollouts // len(run.plan.split.train) > self._progress.epoch:
+                steps.tell("on_epoch_end")
+                self._progress.epoch += 1
+        self._reports += steps.merge()
+        info = self._record()
+        self._stop_after(self._progress.round)
+        self._stop_at_target()
+        self._stop_if_fruitless()
+        if (stop_when := run.plan.actors.stop_when) and stop_when(info):
+            steps.ctx.stop("stop_when")
+        if not run.stopping:
+            run.checkpoint()
+            self._seed_rng()
+            run.observer.on_round(info)
+        self._unannounced = run.stopping is not None
+
+    def finish(self) -> None:
+        """Give pending edits one last gate, as part of the last round, and end the search."""
+        run, steps, progress = self._run, self._steps, self._progress
+        run.last_merge = True
+        with steps.spending(Purpose.GATE):
+            steps.tell("on_stop")
+        self._reports += steps.merge()
+        if self._reports:
+            earlier = run.history.pop() if self._unannounced else None
+            progress.round -= earlier is not None
+            self._record(earlier)
+            self._unannounced = True
+        run.pool.close(steps.ctx.pending, "dropped", "undecided when the search ended")
+        progress.stop_reason, progress.stopped_under = run.stopping, self._limits
+        run.checkpoint()
+        if self._unannounced:
+            run.observer.on_round(run.history[-1])
+
+    def _record(self, earlier: RoundInfo | None = None) -> RoundInfo:
+        run, reports, progress = self._run, self._reports, self._progress
+        self._reports = []
+        if stable := run.plan.rules.promotion.observe(reports):
+            run.archive._promote(stable)
+        reasons = Counter(earlier.reasons if earlier else {})
+        reasons.update(report.category for report in reports)
+        fused = sum(report.committed and len(report.edits) > 1 for report in reports)
+        info = RoundInfo(
+            round=progress.round,
+            held_out_reward=self._head_reward(),
+            n_items=len(run.archive.head.state),
+            committed=reasons["committed"],
+            rejected=reasons.total() - reasons["committed"],
+            reasons=dict(reasons),
+            fused=fused + (earlier.fused if earlier else 0),
+            calls=run.budget.planned,
+        )
+        self._count_decisions(reports, info.held_out_reward)
+        run.history.append(info)
+        run.journal.stage("history", info.round, vars(info))
+        progress.round += 1
+        return info
+
+    def _head_reward(self) -> float:
+        """The head's gate mean. The rest of the gate is paid for if cheap, or needed to stop."""
+        run, head, stopping = self._run, self._run.archive.head, self._run.settings.stopping
+        if self._measured is None or self._measured[0] is not head:
+            cost = run.gate.cost_to_measure(head)
+            needed = stopping.target_reward is not None or stopping.patience is not None
+            cheap = 2 * cost <= len(run.gate.cases)
+            if cost and (needed or cheap) and cost <= run.budget.evaluations(Purpose.GATE):
+                with self._steps.spending(Purpose.GATE):
+                    run.gate.measure(head)
+            mean = run.gate.mean(head)
+            last = run.history[-1].held_out_reward if run.history else self._progress.best_reward
+            self._measured = (head, last if mean is None else mean)
+        return self._measured[1]
+
+    def _count_decisions(self, reports: Sequence[MergeReport], reward: float) -> None:
+        """Patience counts decisions. A whole pass over train with nothing to decide is one too."""
+        progress = self._progress
+        quiet = progress.steps - progress.decided_at_step >= len(self._run.plan.split.train)
+        if reports or (quiet and not self._run.pool.pending):
+            progress.decided_at_step = progress.steps
+            progress.fruitless = 0 if reward > progress.best_reward else progress.fruitless + 1
+        progress.best_reward = max(progress.best_reward, reward)
+        if self._run.budget.planned != self._calls:
+            self._calls, progress.spent_at_step = self._run.budget.planned, progress.steps
+
+    def _stop_after(self, rounds_done: int) -> None:
+        rounds = self._run.settings.stopping.rounds
+        if rounds is not None and rounds_done >= rounds:
+            self._steps.ctx.stop("rounds")
+
+    def _stop_at_target(self) -> None:
+        target = self._run.settings.stopping.target_reward
+        if target is not None and self._head_reward() >= target:
+            self._steps.ctx.stop("target_reward")
+
+    def _stop_if_fruitless(self) -> None:
+        run, progress = self._run, self._progress
+        patience = run.settings.stopping.patience
+        if patience is not None and progress.fruitless >= patience:
+            self._steps.ctx.stop("patience")
+        idle_enough = max(
+            IDLE_ROUNDS * run.settings.workers.n_workers, IDLE_PASSES * len(run.plan.split.train)
+        )
+        if progress.steps - progress.spent_at_step >= idle_enough:
+            self._steps.ctx.stop("converged")
+
+    def _seed_rng(self) -> None:
+        self._run.rng.seed(f"{self._run.settings.sampling.seed} {self._progress.round}")

@@ -1,0 +1,114 @@
+"""The screen: what no edit may do, checked before any rollout runs it. No plugin can replace it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentdescent.candidates import Candidate
+from agentdescent.diffs import Diff, Strategy
+from agentdescent.errors import GovernanceError
+from agentdescent.patches import Patch
+from agentdescent.settings import AggregatorConfig, Guards
+from agentdescent.splits import Split
+from agentdescent.tasks import Task, gold_text
+from agentdescent.templates import placeholders
+from agentdescent.text import matches_glob
+
+READ_ONLY_IDS = frozenset(["oracle", "audit_budget", "merge_permissions", "safety_constraints"])
+SKILL_BLAST_RADIUS = 0.30
+"""Above this an artifact is a harness: each merge must also pass the oracle."""
+
+_SHORTEST_QUOTE = 3
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    category: str
+    reason: str
+
+
+def check_editable(artifact_id: str) -> None:
+    if artifact_id in READ_ONLY_IDS:
+        raise GovernanceError(f"{artifact_id!r} is part of governance, and no run may change it.")
+
+
+class Screen:
+    def __init__(
+        self, strategy: Strategy, guards: Guards, config: AggregatorConfig, split: Split
+    ) -> None:
+        self._guards, self._config, self._split = guards, config, split
+        self._start = strategy.initial()
+        self._frozen = tuple(getattr(strategy, "frozen", ()))
+        # In a folder of code, braces are the language's own.
+        is_folder = hasattr(strategy, "files")
+        self._placeholders = [] if is_folder else placeholders(strategy.render(self._start))
+
+    def frozen_change(self, state: Mapping[str, str]) -> str | None:
+        if not self._frozen:
+            return None
+        changed = (k for k in sorted({*state, *self._start}) if state.get(k) != self._start.get(k))
+        return next(
+            (f"{key} is frozen" for key in changed if matches_glob(key, self._frozen)), None
+        )
+
+    def candidate_refusal(self, candidate: Candidate) -> Refusal | None:
+        if frozen := self.frozen_change(candidate.state):
+            return Refusal("refused", frozen)
+        size, cap = len(candidate.rendered), self._guards.max_chars
+        # A start that is over the cap already may still shrink towards it.
+        if cap and size > cap and not (candidate.parent and size < len(candidate.parent.rendered)):
+            return Refusal("oversized", f"it makes {size} characters, and max_chars is {cap}")
+        if self._placeholders:
+            present = placeholders(candidate.rendered)
+            if lost := [name for name in self._placeholders if name not in present]:
+                return Refusal("refused", f"it removes the variable {{{lost[0]}}}")
+            if unbound := [name for name in present if name not in self._placeholders]:
+                return Refusal("refused", f"it adds the variable {{{unbound[0]}}}")
+        return None
+
+    def size_refusal(self, diff: Diff, changes: Sequence[Patch]) -> Refusal | None:
+        """The trust region, which bounds one proposal and not a fused set."""
+        keys, chars = len(diff.keys), sum(len(change.new) for change in changes)
+        if keys > self._config.trust_region_ops:
+            limit = f"trust_region_ops is {self._config.trust_region_ops}"
+            return Refusal("oversized", f"it changes {keys} keys, and {limit}")
+        if chars > self._config.trust_region_chars:
+            limit = f"trust_region_chars is {self._config.trust_region_chars}"
+            return Refusal("oversized", f"it writes {chars} characters, and {limit}")
+        return None
+
+    def quoted_cases(self, changes: Sequence[Patch]) -> list[Task]:
+        """The cases that these changes newly quote together with their answers."""
+        added = _words(" ".join(change.new for change in changes))
+        removed = _words(" ".join(change.old for change in changes))
+        before = {task.id for task in self._quoted(removed)}
+        return list({t.id: t for t in self._quoted(added) if t.id not in before}.values())
+
+    def _quoted(self, words: tuple[str, ...]) -> Iterator[Task]:
+        lengths, cases = self._index
+        for start in range(len(words)):
+            for length in lengths.get(words[start : start + _SHORTEST_QUOTE], ()):
+                rest = f" {' '.join(words[:start])} | {' '.join(words[start + length :])} "
+                for task in cases.get(hash(words[start : start + length]), ()):
+                    if f" {' '.join(_words(gold_text(task) or ''))} " in rest:
+                        yield task
+
+    @cached_property
+    def _index(self) -> tuple[dict[tuple[str, ...], set[int]], dict[int, list[Task]]]:
+        """Cases by their words, so that a check costs the same however many cases there are."""
+        lengths: dict[tuple[str, ...], set[int]] = {}
+        cases: dict[int, list[Task]] = {}
+        for task in (*self._split.train, *self._split.gate, *self._split.test):
+            words = _words(task.prompt)
+            if len(words) >= _SHORTEST_QUOTE and _words(gold_text(task) or ""):
+                lengths.setdefault(words[:_SHORTEST_QUOTE], set()).add(len(words))
+                cases.setdefault(hash(words), []).append(task)
+        return lengths, cases
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(text.casefold()))

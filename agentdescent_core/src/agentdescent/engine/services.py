@@ -1,0 +1,128 @@
+"""The parts of one run, wired together."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentdescent.candidates import Proposal
+from agentdescent.diffs import Strategy
+from agentdescent.engine.archive import Archive
+from agentdescent.engine.budget import Budget
+from agentdescent.engine.dispatch import Dispatcher
+from agentdescent.engine.door import Door
+from agentdescent.engine.drafting import Drafter
+from agentdescent.engine.evaluator import Evaluator, Solver
+from agentdescent.engine.executor import Executor
+from agentdescent.engine.gate import Gate
+from agentdescent.engine.intake import Intake, Origin
+from agentdescent.engine.observers import Observer
+from agentdescent.engine.pool import Pool
+from agentdescent.engine.proposer import Proposer
+from agentdescent.engine.screen import Screen
+from agentdescent.engine.storage import Storage
+from agentdescent.engine.strands import Strands
+from agentdescent.models import Completion
+from agentdescent.policies import AggregatorLike, Rules
+from agentdescent.result import RoundInfo
+from agentdescent.settings import AggregatorConfig, Settings
+from agentdescent.sharing import Lease
+from agentdescent.splits import Split
+from agentdescent.tasks import Task, labels_of
+
+ORIGIN: ContextVar[Origin | None] = ContextVar("agentdescent_origin", default=None)
+"""Inside a worker's step, what that worker is running."""
+
+
+@dataclass(frozen=True)
+class Actors:
+    """The user's code."""
+
+    run: Callable[[str, Task], Any]
+    reward: Callable[[Task, str], Any]
+    propose: Callable[..., Any] | None = None
+    reflect: Completion | None = None
+    suggest: Callable[[str, Sequence[Task]], Sequence[Proposal]] | None = None
+    stop_when: Callable[[RoundInfo], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run is to do, checked and with nothing left to default."""
+
+    algorithm: str
+    actors: Actors
+    strategy: Strategy
+    split: Split
+    settings: Settings
+    rules: Rules
+    config: AggregatorConfig
+    leases: Sequence[Lease]
+    aggregator_factory: Callable[..., AggregatorLike] | None
+
+
+@dataclass
+class Progress:
+    """Where the loop stands. It is checkpointed whole."""
+
+    round: int = 0
+    steps: int = 0
+    epoch: int = 0
+    gate_size: int | None = None
+    best_reward: float = 0.0
+    fruitless: int = 0
+    """Decisions in a row that did not raise the gate score."""
+    decided_at_step: int = 0
+    spent_at_step: int = 0
+    stop_reason: str | None = None
+    stopped_under: str = ""
+    """A digest of the limits that it stopped under. Other limits let it go on."""
+    looks: list[str] = field(default_factory=list)
+    """The candidates that the test was opened for."""
+
+
+class Services:
+    def __init__(
+        self, plan: Plan, storage: Storage, executor: Executor, observer: Observer
+    ) -> None:
+        settings, split, journal = plan.settings, plan.split, storage.journal
+        slots = settings.workers.slots
+        self.plan, self.settings, self.journal, self.observer = plan, settings, journal, observer
+
+        self.strands = Strands(in_order=not settings.workers.asynchronous)
+        self.budget = Budget(settings.limits, slots, journal.latest.get("budget", {}))
+        self.door = Door(self.budget, journal, executor, slots, observer)
+        self.dispatcher = Dispatcher(self.door, self.budget, self.strands, slots)
+        solver = Solver(plan.actors.run, plan.actors.reward, plan.strategy)
+        self.evaluator = Evaluator(solver, self.dispatcher, journal)
+        self.proposer = Proposer(plan.actors.propose, self.dispatcher, journal)
+        self.gate = Gate(split, settings.sampling, self.evaluator, self.budget, journal)
+
+        self.drafter = Drafter(plan.strategy)
+        self.screen = Screen(plan.strategy, settings.guards, plan.config, split)
+        self.archive = Archive(self.drafter, storage)
+        self.pool = Pool(self.archive, journal)
+        train_ids = frozenset(task.id for task in split.train)
+        target = settings.guards.artifact_id
+        self.intake = Intake(self.drafter, self.screen, self.pool, train_ids, target)
+
+        self.labels = labels_of(split.train)
+        self.sealed_ids = frozenset(task.id for task in split.test)
+        self.tasks = {task.id: task for task in (*split.train, *split.gate)}
+        self.tasks |= {key: Task(**task) for key, task in journal.records["tasks"].items()}
+        self.progress = Progress(**journal.latest.get("progress", {}))
+        self.history = [RoundInfo(**info) for info in journal.records["history"].values()]
+        self.state: dict[str, Any] = journal.latest.get("state", {})
+        self.logs: dict[str, list[Any]] = {}
+        self.rng = random.Random()
+        self.stopping: str | None = None
+        """Why the search is ending, once that is known."""
+        self.last_merge = False
+
+    def checkpoint(self) -> None:
+        budget = self.budget.snapshot()
+        self.journal.checkpoint(progress=vars(self.progress), budget=budget, state=self.state)
+        self.door.forget_prepaid()

@@ -1,0 +1,131 @@
+"""`evolve()`, the one entry point."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+from agentdescent.candidates import Proposal
+from agentdescent.cards import Algorithm
+from agentdescent.diffs import Strategy
+from agentdescent.engine.executor import Executor
+from agentdescent.engine.observers import Broadcast, Observer, RoundCallback
+from agentdescent.engine.run import execute
+from agentdescent.errors import InputError, RunWarning
+from agentdescent.models import Completion
+from agentdescent.plain import DefaultProposal
+from agentdescent.planning import actors_of, make_plan
+from agentdescent.plugins.registry import exported, plugin, registry
+from agentdescent.policies import AggregatorLike, Policies
+from agentdescent.result import EvolutionResult, RoundInfo
+from agentdescent.settings import AggregatorConfig
+from agentdescent.sharing import Parallelism
+from agentdescent.tasks import Task
+
+__all__ = [
+    *("Agent", "Diff", "EvolutionResult", "RoundInfo", "Strategy", "Task"),
+    *("async_evolve", "evolve", "tasks_from"),
+]
+__getattr__ = partial(exported, __name__)
+
+
+class Agent(Protocol):
+    def solve(self, rendered: str, task: Task) -> Any: ...
+
+    def propose(self, rendered: str, task: Task, output: str, reward: float) -> Any: ...
+
+
+def evolve(
+    tasks: Iterable[Task],
+    reward: Callable[[Task, str], Any],
+    *,
+    # Actors
+    run: Callable[[str, Task], Any] | None = None,
+    propose: Callable[[str, Task, str, float], Any] | None = None,
+    agent: Agent | None = None,
+    reflect: Completion | None = None,
+    suggest: Callable[[str, Sequence[Task]], Sequence[Proposal]] | None = None,
+    # Artifact
+    strategy: Strategy | None = None,
+    initial_state: Mapping[str, str] | None = None,
+    artifact_id: str = "artifact",
+    blast_radius: float = 0.2,
+    max_chars: int | None = None,
+    repo_path: str | os.PathLike[str] | None = None,
+    # Rules
+    algorithm: str | Algorithm | Mapping[str, Any] | None = None,
+    policies: Policies | Mapping[str, Any] | None = None,
+    agg_config: AggregatorConfig | Mapping[str, Any] | None = None,
+    aggregator_factory: Callable[..., AggregatorLike] | None = None,
+    # Workers
+    rounds: int | None = None,
+    n_workers: int | None = None,
+    max_concurrency: int | None = None,
+    parallel: Parallelism | None = None,
+    asynchronous: bool | None = None,
+    async_ratio: int | None = None,
+    executor: str | Executor = "threads",
+    # Data
+    held_out_frac: float = 0.4,
+    test_frac: float | None = None,
+    gate_tasks: Iterable[Task] | None = None,
+    test_tasks: Iterable[Task] | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    repeats: int | None = None,
+    solved_threshold: float | None = None,
+    # Stopping
+    patience: int | None = None,
+    target_reward: float | None = None,
+    stop_when: Callable[[RoundInfo], bool] | None = None,
+    # Budgets
+    max_calls: int | None = None,
+    max_rollouts: int | None = None,
+    max_seconds: float | None = None,
+    max_cost: float | None = None,
+    usd_per_call: float | None = None,
+    # Watching
+    on_round: Callable[[RoundInfo], object] | None = None,
+    observers: Sequence[Observer] = (),
+    verbose: bool = False,
+) -> EvolutionResult:
+    """Improve an artifact against `tasks`, and measure the gain on cases that no decision saw.
+
+    `run(rendered, task)` answers a task, `reward(task, output)` scores the answer from 0 to 1, and
+    `propose(rendered, task, output, reward)` suggests a change after a failure.
+
+    A keyword left at `None` takes the card's value, or else the core's: `strategy=AppendRules()`,
+    `rounds=15` (unlimited under a budget), `n_workers=4`, `max_concurrency=n_workers`,
+    `parallel=DataParallel()`, `repeats=1`, `solved_threshold=0.999` and `async_ratio=3`.
+
+    A failing backend or Ctrl-C gives the partial result. Bad input raises `InputError`.
+    """
+    keywords = dict(locals())
+    given = {name: keywords[name] for name in ("run", "propose", "reflect", "suggest", "stop_when")}
+    plan = make_plan(tasks, actors_of(reward, agent, **given), keywords)
+    if plan.actors.propose is None and isinstance(plan.rules.proposal, DefaultProposal):
+        raise InputError("evolve() needs propose=, such as reflector(model), or an agent=.")
+
+    callbacks = [on_round, partial(print, flush=True) if verbose else None]
+    watchers = [
+        *observers,
+        *(RoundCallback(callback) for callback in callbacks if callback),
+        *(make() for make in registry().working("observers").values()),
+    ]
+    runner = plugin("executors", executor)() if isinstance(executor, str) else executor
+    folder = None if repo_path is None else Path(repo_path).expanduser()
+    result = execute(plan, folder, runner, Broadcast(watchers))
+    for warning in result.warnings:
+        warnings.warn(warning, RunWarning, stacklevel=2)
+    return result
+
+
+def async_evolve(
+    tasks: Iterable[Task], reward: Callable[[Task, str], Any], **keywords: Any
+) -> EvolutionResult:
+    """`evolve()` with no round barrier. It is an ordinary function, not a coroutine."""
+    return evolve(tasks, reward, asynchronous=True, **keywords)

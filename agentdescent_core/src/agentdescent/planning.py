@@ -1,0 +1,205 @@
+"""Combine the core's defaults, a card and the user's keywords into a checked plan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from agentdescent.algorithms import get as get_card
+from agentdescent.cards import KNOBS, Algorithm, BuildContext, Overrides
+from agentdescent.diffs import Strategy
+from agentdescent.engine.screen import check_editable
+from agentdescent.engine.services import Actors, Plan
+from agentdescent.errors import GovernanceError, InputError, PluginError, choices_hint, describe
+from agentdescent.plain import RULES
+from agentdescent.plugins.hookspecs import SLOTS
+from agentdescent.plugins.registry import plugin
+from agentdescent.policies import Policies, Rules
+from agentdescent.settings import KEYWORDS, AggregatorConfig, Settings, validated
+from agentdescent.sharing import DataParallel
+from agentdescent.splits import split_tasks
+from agentdescent.tasks import Task
+
+if TYPE_CHECKING:
+    from agentdescent.spec.model import Spec
+
+DEFAULT_STRATEGY = "AppendRules"
+AGGREGATOR_SLOTS = ("conflict", "fusion", "acceptance")
+
+
+@dataclass(frozen=True)
+class BuiltCard:
+    name: str
+    overrides: Overrides
+
+
+def make_plan(tasks: Iterable[Task], actors: Actors, keywords: Mapping[str, Any]) -> Plan:
+    """`keywords` are those of `evolve()`, where `None` means that one was not given."""
+    explicit = {name: value for name, value in keywords.items() if value is not None}
+    card = explicit.get("algorithm")
+    if not isinstance(card, BuiltCard):
+        context = BuildContext(reflect=actors.reflect, strategy=explicit.get("strategy"))
+        card = build_card(card or _default_for(explicit), context)
+    merged = {**card.overrides.knobs, **explicit}
+    settings = Settings.of({name: value for name, value in merged.items() if name in KEYWORDS})
+    check_editable(settings.guards.artifact_id)
+    strategy = _strategy(merged.get("strategy"), merged.get("initial_state"))
+    split = split_tasks(
+        tasks, settings.sampling, merged.get("gate_tasks"), merged.get("test_tasks")
+    )
+    rules = _rules(card, _slots(explicit.get("policies")), "aggregator_factory" in explicit)
+    _check_driver(rules, settings)
+    parallel = merged.get("parallel") or DataParallel()
+    return Plan(
+        algorithm=card.name,
+        actors=actors,
+        strategy=strategy,
+        split=split,
+        settings=settings,
+        rules=rules,
+        config=_config(card.overrides.agg_config, explicit.get("agg_config", {})),
+        leases=parallel.leases(split.train, settings.workers.n_workers, strategy),
+        aggregator_factory=explicit.get("aggregator_factory"),
+    )
+
+
+def _default_for(explicit: Mapping[str, Any]) -> str | None:
+    return "plain" if "aggregator_factory" in explicit else None
+
+
+def find_card(choice: object) -> tuple[Algorithm, dict[str, Any]]:
+    """The card and its checked parameters, for a name, a card, or `{"name", "params"}`."""
+    params: Mapping[str, Any] = {}
+    if isinstance(choice, Mapping) and "name" in choice and choice.keys() <= {"name", "params"}:
+        choice, params = choice["name"], choice.get("params") or {}
+    if choice is None or isinstance(choice, str):
+        choice = get_card(choice)
+    if not isinstance(choice, Algorithm):
+        raise InputError(f'algorithm is a name or {{"name", "params"}}, not {choice!r:.60}.')
+    return choice, choice.checked_params(params)
+
+
+def build_card(choice: object, context: BuildContext) -> BuiltCard:
+    card, params = find_card(choice)
+    spec: Spec | None = context.spec
+    if spec is not None and not card.suits(spec.kind):
+        raise InputError(f"{card.name} works on {', '.join(card.kinds)}, not on {spec.kind}.")
+    try:
+        overrides = card.build(context, params)
+    except InputError:
+        raise
+    except Exception as error:
+        raise PluginError(f"The card {card.name} failed to build: {describe(error)}.") from error
+    if not isinstance(overrides, Overrides):
+        raise PluginError(f"The card {card.name} must build Overrides, not {overrides!r:.60}.")
+    for knob in overrides.knobs.keys() - KNOBS:
+        raise GovernanceError(
+            f"The card {card.name} may not set {knob}. {choices_hint(knob, KNOBS)}"
+        )
+    return BuiltCard(card.name, overrides)
+
+
+def describe_changes(card: Algorithm) -> dict[str, Any]:
+    """What a card overrides under its default parameters, as JSON values."""
+    try:
+        overrides = build_card(card, BuildContext(reflect=str)).overrides
+    except InputError as error:
+        overrides = Overrides(notes=[f"What it changes depends on the spec: {error}"])
+
+    def named(values: Mapping[str, Any]) -> dict[str, Any]:
+        simple = int | float | str | None
+        return {k: v if isinstance(v, simple) else type(v).__name__ for k, v in values.items()}
+
+    return {
+        "policies": named(_slots(overrides.policies)),
+        "knobs": named(overrides.knobs),
+        "agg_config": named(overrides.agg_config),
+        "notes": list(overrides.notes),
+    }
+
+
+def _slots(policies: Policies | Mapping[str, Any] | None) -> dict[str, Any]:
+    if isinstance(policies, Policies):
+        return policies.filled()
+    for slot in (policies or {}).keys() - SLOTS:
+        raise InputError(f"{slot!r} is no policy slot. {choices_hint(slot, SLOTS)}")
+    return Policies(**(policies or {})).filled()
+
+
+def _rules(card: BuiltCard, explicit: Mapping[str, Any], has_own_aggregator: bool) -> Rules:
+    for slot in card.overrides.essential:
+        if slot in explicit:
+            raise InputError(
+                f"{card.name} cannot work without its own {slot} rule. "
+                'Drop that override, or choose another algorithm, such as "plain".'
+            )
+    chosen = {**_slots(card.overrides.policies), **explicit}
+    if has_own_aggregator and (unused := [slot for slot in AGGREGATOR_SLOTS if slot in chosen]):
+        raise InputError(
+            f"An aggregator_factory would ignore the {' and '.join(unused)} rule. "
+            "Give one or the other."
+        )
+    defaults: dict[str, Any] = {rule.slot: rule() for rule in RULES}
+    return Rules(**{**defaults, **chosen})
+
+
+def _check_driver(rules: Rules, settings: Settings) -> None:
+    for slot, rule in vars(rules).items():
+        if settings.workers.asynchronous and getattr(rule, "needs_rounds", False):
+            raise InputError(
+                f"The {slot} rule {type(rule).__name__} needs rounds, so it cannot run "
+                "barrier-free. Set asynchronous=False, or choose another rule."
+            )
+
+
+def _config(
+    card: Mapping[str, Any], explicit: AggregatorConfig | Mapping[str, Any]
+) -> AggregatorConfig:
+    if isinstance(explicit, AggregatorConfig):
+        explicit = explicit.model_dump(exclude_unset=True)
+    return validated(AggregatorConfig, {**card, **explicit})
+
+
+def _strategy(strategy: Any, initial_state: Mapping[str, str] | None) -> Strategy:
+    if strategy is None or isinstance(strategy, str):
+        strategy = plugin("strategies", strategy or DEFAULT_STRATEGY)()
+    if isinstance(strategy, type) or not isinstance(strategy, Strategy):
+        raise InputError("strategy must be an object with initial(), render() and to_diff().")
+    if initial_state is None:
+        return strategy
+    if not all(isinstance(text, str) for pair in initial_state.items() for text in pair):
+        raise InputError("initial_state must map strings to strings.")
+    started: Any = _StartingFrom(strategy, initial_state)
+    return started  # type: ignore[no-any-return]
+
+
+@dataclass
+class _StartingFrom:
+    """A strategy with another initial state."""
+
+    _strategy: Strategy
+    _state: Mapping[str, str]
+
+    def initial(self) -> dict[str, str]:
+        return dict(self._state)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._strategy, name)
+
+
+def actors_of(reward: Any, agent: Any, **given: Any) -> Actors:
+    """Explicit functions win over an agent's methods."""
+    run = given.pop("run") or getattr(agent, "solve", None)
+    actors = Actors(run, reward, **given)  # type: ignore[arg-type]
+    if actors.propose is None:
+        actors = replace(actors, propose=getattr(agent, "propose", None))
+    if actors.reflect is None:
+        offered = getattr(agent, "reflect", None) or getattr(actors.propose, "complete", None)
+        actors = replace(actors, reflect=offered)
+    if run is None:
+        raise InputError("evolve() needs run=, or an agent= with solve() and propose().")
+    for name, actor in vars(actors).items():
+        if not callable(actor) and (actor is not None or name == "reward"):
+            raise InputError(f"{name} must be a function, not {actor!r:.60}.")
+    return actors

@@ -1,0 +1,1 @@
+"""What providers over HTTP share: endpoints, secrets, and what each fault means."""

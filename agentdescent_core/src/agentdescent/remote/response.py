@@ -1,0 +1,53 @@
+"""An HTTP response, read whole within a deadline."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from agentdescent.remote.secrets import secrets_in
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    sent_secrets: Sequence[str]
+    text: str = ""
+
+    @classmethod
+    def read(cls, http: Any, deadline: float) -> Response:
+        head = cls(http.status_code, http.headers, secrets_in(http.request.headers))
+        content = bytearray()
+        for piece in http.iter_bytes():
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            content += piece
+        return replace(head, text=content.decode("utf-8-sig", errors="replace"))
+
+    def explanation(self) -> str:
+        try:
+            body = json.loads(self.text)
+        except ValueError:
+            return self.text
+        with contextlib.suppress(LookupError, TypeError):
+            return str(body["error"]["message"])
+        return json.dumps(body, ensure_ascii=False)
+
+    def retry_after(self) -> float | None:
+        readers: list[Callable[[], float]] = [
+            lambda: float(self.headers["retry-after-ms"]) / 1000,
+            lambda: float(self.headers["retry-after"]),
+            lambda: parsedate_to_datetime(self.headers["retry-after"]).timestamp() - time.time(),
+        ]
+        for read in readers:
+            with contextlib.suppress(KeyError, ValueError):
+                if math.isfinite(seconds := read()):
+                    return max(seconds, 0.0)
+        return None

@@ -1,0 +1,131 @@
+"""What a run reports."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from agentdescent.errors import InputError, describe
+from agentdescent.files import write_atomically, write_back
+
+FORMAT = 1
+
+Verdict = Literal["improved", "worse", "unchanged", "unconfirmed"]
+
+
+@dataclass(frozen=True)
+class RoundInfo:
+    round: int
+    held_out_reward: float
+    """The head's mean on the gate cases. The search has seen them, so it flatters."""
+    n_items: int
+    committed: int
+    rejected: int
+    reasons: dict[str, int]
+    fused: int
+    """Commits that joined more than one edit."""
+    calls: int
+    """Calls so far."""
+
+    def __str__(self) -> str:
+        return (
+            f"round {self.round}  reward={self.held_out_reward:.3f}  items={self.n_items}  "
+            f"+{self.committed}/-{self.rejected}"
+        )
+
+
+@dataclass(frozen=True)
+class EditReport:
+    text: str
+    kept: bool
+    effect: float | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class CaseReport:
+    """A sealed case, under the starting and the final artifact. A failed call has no reward."""
+
+    id: str
+    prompt: str
+    gold: str | None
+    baseline_output: str
+    final_output: str
+    baseline_reward: float | None
+    final_reward: float | None
+
+    @property
+    def change(self) -> float:
+        if self.baseline_reward is None or self.final_reward is None:
+            return 0.0
+        return self.final_reward - self.baseline_reward
+
+
+@dataclass
+class Usage:
+    calls: int = 0
+    failed_calls: int = 0
+    calls_by_role: dict[str, int] = field(default_factory=dict)
+    rollouts: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+    """In US dollars, where it is known."""
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvolutionResult:
+    """The rewards and the interval come from the sealed test: `None` if it stayed sealed."""
+
+    rendered: str
+    verdict: Verdict
+    baseline_reward: float | None
+    final_reward: float | None
+    interval: tuple[float, float] | None
+    stop_reason: str
+    error: str | None
+    warnings: list[str]
+    usage: Usage
+    algorithm: str
+    state: dict[str, str] = field(repr=False)
+    initial: str = field(repr=False)
+    """The starting artifact, rendered."""
+    file_changes: dict[str, str | None] | None = field(repr=False)
+    """For a folder, the files that differ from the start. `None` as a value is a deletion."""
+    edits: list[EditReport] = field(repr=False)
+    history: list[RoundInfo] = field(repr=False)
+    cases: list[CaseReport] = field(repr=False)
+
+    def outcomes(self) -> dict[str, int]:
+        """How many decisions ended each way, such as `committed` or `below-threshold`."""
+        counts = Counter[str]()
+        for info in self.history:
+            counts.update(info.reasons)
+        return dict(counts)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        document = {"format": FORMAT, **asdict(self)}
+        write_atomically(Path(path), json.dumps(document, indent=1).encode())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> EvolutionResult:
+        try:
+            document: dict[str, Any] = json.loads(Path(path).read_bytes())
+            if document.pop("format") > FORMAT:
+                raise InputError("a newer AgentDescent wrote it. Upgrade to open it")
+            return TypeAdapter(cls).validate_python(document)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} cannot be read as a result: {describe(error)}.") from None
+
+    def write_to(self, path: str | os.PathLike[str], *, backup: bool = True) -> Path | None:
+        """Write the text to a file, or the changed files into a folder. Returns the backup."""
+        content = self.rendered if self.file_changes is None else self.file_changes
+        return write_back(Path(path), content, backup=backup)

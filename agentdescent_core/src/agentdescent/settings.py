@@ -1,0 +1,139 @@
+"""`evolve()`'s keywords as a few validated groups. Each part of the engine gets only its own."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from agentdescent.errors import InputError, choices_hint
+
+DEFAULT_ROUNDS = 15
+
+Count = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(gt=0)]
+
+
+class Group(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Sampling(Group):
+    held_out_frac: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    test_frac: Annotated[float, Field(gt=0, le=1)] | None = None
+    shuffle: bool = False
+    seed: int = 0
+    repeats: Count = 1
+    solved_threshold: float = 0.999
+
+
+class Workers(Group):
+    n_workers: Count = 4
+    max_concurrency: Count | None = None
+    asynchronous: bool = False
+    async_ratio: Annotated[int, Field(ge=0)] = 3
+
+    @property
+    def slots(self) -> int:
+        return self.max_concurrency or self.n_workers
+
+
+class Stopping(Group):
+    rounds: Annotated[int, Field(ge=0)] | None = None
+    patience: Count | None = None
+    target_reward: float | None = None
+
+
+class Limits(Group):
+    max_calls: Annotated[int, Field(ge=0)] | None = None
+    max_rollouts: Count | None = None
+    max_seconds: Amount | None = None
+    max_cost: Amount | None = None
+    usd_per_call: Amount | None = None
+
+    @model_validator(mode="after")
+    def _cost_is_bounded(self) -> Self:
+        if self.max_cost is not None and self.usd_per_call is None:
+            raise ValueError("max_cost needs usd_per_call, the most that one call can cost")
+        return self
+
+    @property
+    def any(self) -> bool:
+        return any(v is not None for k, v in vars(self).items() if k.startswith("max_"))
+
+    @property
+    def call_cap(self) -> tuple[int, str] | None:
+        """The most calls allowed, and the keyword that says so."""
+        caps = [] if self.max_calls is None else [(self.max_calls, "max_calls")]
+        if self.max_cost is not None and self.usd_per_call is not None:
+            caps.append((math.floor(round(self.max_cost / self.usd_per_call, 9)), "max_cost"))
+        return min(caps, default=None)
+
+
+class Guards(Group):
+    artifact_id: Annotated[str, Field(min_length=1)] = "artifact"
+    blast_radius: Share = 0.2
+    max_chars: Count | None = None
+
+
+class AggregatorConfig(Group):
+    """The trust region: how many keys and characters one proposal may change."""
+
+    trust_region_ops: Count = 6
+    trust_region_chars: Count = 32000
+
+
+_GROUPS = (Sampling, Workers, Stopping, Limits, Guards)
+KEYWORDS = frozenset(name for group in _GROUPS for name in group.model_fields)
+
+
+@dataclass(frozen=True)
+class Settings:
+    sampling: Sampling
+    workers: Workers
+    stopping: Stopping
+    limits: Limits
+    guards: Guards
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Settings:
+        """Validate keywords. One that is `None` takes its default."""
+        given = {name: value for name, value in keywords.items() if value is not None}
+        for name in given.keys() - KEYWORDS:
+            raise InputError(f"{name!r} is no setting of evolve(). {choices_hint(name, KEYWORDS)}")
+
+        def group(model: type[G]) -> G:
+            return validated(model, {k: v for k, v in given.items() if k in model.model_fields})
+
+        limits = group(Limits)
+        if not limits.any:
+            given.setdefault("rounds", DEFAULT_ROUNDS)
+        return cls(group(Sampling), group(Workers), group(Stopping), limits, group(Guards))
+
+
+G = TypeVar("G", bound=BaseModel)
+
+
+def validated(model: type[G], values: object, error: type[InputError] = InputError) -> G:
+    """Build a model, or raise `error` with one line for each field that is wrong."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as failure:
+        raise error("\n".join(_explain(model, item) for item in failure.errors())) from None
+
+
+def _explain(model: type[BaseModel], item: Mapping[str, Any]) -> str:
+    where = ".".join(str(part) for part in item["loc"])
+    message = item["msg"].removeprefix("Value error, ").rstrip(".")
+    if item["type"] == "extra_forbidden":
+        *parents, name = item["loc"]
+        for parent in parents:
+            model = model.model_fields[parent].annotation  # type: ignore[assignment]
+        return f"{where}: no such field. {choices_hint(str(name), model.model_fields)}"
+    if item["type"] in ("missing", "value_error"):
+        return f"{where}: {message}." if where else f"{message}."
+    return f"{where or 'The top level'}: {message}, not {item['input']!r:.60}."

@@ -1,0 +1,42 @@
+"""Kinds: how a spec's target becomes a strategy, a solver and a proposer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentdescent.candidates import Proposal
+from agentdescent.diffs import Strategy
+from agentdescent.models import Prompt
+from agentdescent.spec.model import Spec
+from agentdescent.tasks import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    strategy: Strategy
+    run: Callable[[str, Task], Any]
+    propose: Callable[..., Any]
+    request: Callable[[str, Task], Prompt]
+    """What `run` sends for a task, so that `plan` can show it."""
+    target: Path | None = None
+    """The user's file or folder. `None` for an inline text."""
+    suggest: Callable[[str, Sequence[Task]], Sequence[Proposal]] | None = None
+    variables: Sequence[str] = ()
+    """The columns that each case must fill in, as `meta["inputs"]`."""
+    needs_prompt: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    name: str
+    summary: str
+    claims: Callable[[Path], bool]
+    """Whether `init` should guess this kind for a path."""
+    compose: Callable[[Spec, Any, Any], Setup]
+    """Called with the spec, the solving agent and the proposing model. It calls neither."""
+    fields: Sequence[str] = ()
+    """Which of the kind-specific spec fields it reads. The others are refused."""
+    blast_radius: float = 0.2

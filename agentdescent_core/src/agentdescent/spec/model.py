@@ -1,0 +1,143 @@
+"""The spec's fields."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+
+from agentdescent.errors import InputError, SpecError, choices_hint
+from agentdescent.files import read_text
+from agentdescent.plugins.hookspecs import SLOTS
+from agentdescent.settings import KEYWORDS, AggregatorConfig, Settings, validated
+
+Ref = Annotated[Any, Field(description='A name, or {"ref": name, ...keywords}.')]
+KIND_FIELDS = ("template", "editable", "frozen", "max_files_per_diff", "layout", "prompt_template")
+"""Fields that only some kinds read."""
+
+_REF_KEYWORDS = frozenset(["parallel", "executor"])
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Data(_Part):
+    """Where the cases are, and which columns hold what. Columns left out are guessed."""
+
+    path: str | None = None
+    inline: list[dict[str, Any]] | None = None
+    hf: dict[str, Any] | None = None
+    gate_path: str | None = None
+    test_path: str | None = None
+    sheet: str | None = None
+    prompt: str | None = None
+    gold: str | list[str] | None = None
+    id: str | None = None
+    split: str | None = None
+    group: str | None = None
+    criteria: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(source is not None for source in (self.path, self.inline, self.hf)) != 1:
+            raise ValueError("give exactly one of path, inline and hf")
+        return self
+
+
+class Spec(_Part):
+    version: Literal[1] = 1
+    name: str | None = None
+    kind: str
+    target: str
+    data: Data
+    score: Ref = "exact"
+    agent: Ref = None
+    reflect: Ref = None
+    algorithm: Any = None
+    policies: dict[str, Ref] = {}
+    agg_config: AggregatorConfig = AggregatorConfig()
+    evolve: dict[str, Any] = {}
+    starters: bool = True
+    allow: list[str] = []
+
+    template: Any = None
+    editable: list[str] | None = None
+    frozen: list[str] | None = None
+    max_files_per_diff: Annotated[int, Field(ge=1)] | None = None
+    layout: str | None = None
+    prompt_template: str | None = None
+
+    _base: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @field_validator("policies")
+    @classmethod
+    def _known_slots(cls, policies: dict[str, Any]) -> dict[str, Any]:
+        for slot in policies.keys() - SLOTS:
+            raise ValueError(f"{slot!r} is no slot. {choices_hint(slot, SLOTS)}")
+        return policies
+
+    @field_validator("evolve")
+    @classmethod
+    def _valid_keywords(cls, keywords: dict[str, Any]) -> dict[str, Any]:
+        Settings.of({k: v for k, v in keywords.items() if k not in _REF_KEYWORDS})
+        return keywords
+
+    @classmethod
+    def of(cls, fields: object, base: str | os.PathLike[str] = ".") -> Spec:
+        """Validate a spec's fields. Its paths are relative to `base`."""
+        spec = validated(cls, fields, SpecError)
+        spec._base = Path(base).resolve()
+        return spec
+
+    @property
+    def base(self) -> Path:
+        return self._base
+
+    def path(self, name: str) -> Path:
+        """The file that a path in this spec stands for."""
+        return self._base / os.path.expanduser(name)  # noqa: PTH111 - it never raises
+
+    def fields(self) -> dict[str, Any]:
+        """The spec as JSON, without the fields that were left out."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def changed(self, evolve: Mapping[str, Any] | None = None, **fields: Any) -> Spec:
+        """A copy with other fields and `evolve` keywords. One that is `None` stays as it was."""
+        keywords = {name: value for name, value in (evolve or {}).items() if value is not None}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return Spec.of({**self.fields(), **given, "evolve": self.evolve | keywords}, self._base)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.evolve.items() if name in KEYWORDS}
+
+    @property
+    def ref_keywords(self) -> dict[str, Any]:
+        return {name: value for name, value in self.evolve.items() if name in _REF_KEYWORDS}
+
+
+def load_spec(path: str | os.PathLike[str]) -> Spec:
+    file = Path(path)
+    try:
+        fields = json.loads(read_text(file), object_pairs_hook=_without_repeats)
+        return Spec.of(fields, file.parent)
+    except json.JSONDecodeError as error:
+        raise SpecError(f"{file}, line {error.lineno}: this is not JSON. {error.msg}.") from None
+    except RecursionError:
+        raise SpecError(f"{file} is nested too deeply to be a spec.") from None
+    except SpecError as error:
+        raise SpecError(f"{file}: {error}") from None
+    except InputError as error:
+        raise SpecError(str(error)) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = [name for name, _ in pairs]
+    if len(set(names)) < len(names):
+        raise SpecError(f"{max(names, key=names.count)}: this field is given twice. Keep one.")
+    return dict(pairs)

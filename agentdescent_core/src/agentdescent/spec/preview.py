@@ -1,0 +1,83 @@
+"""What `plan` reports: what a spec would do and cost. It calls no model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentdescent.allotment import Allotment, allot, shortfall
+from agentdescent.errors import DataError, RewardError
+from agentdescent.models import as_messages
+from agentdescent.spec.cases import case_warnings, cases_digest
+from agentdescent.spec.job import Job
+from agentdescent.spec.refs import name_of
+from agentdescent.stats import FEWEST_TO_CONFIRM, confirmable_gain
+from agentdescent.tasks import gold_text
+
+SAMPLES = 3
+
+
+def preview(job: Job) -> dict[str, Any]:
+    """The plan as JSON values."""
+    plan, spec = job.plan, job.spec
+    split, limits = plan.split, plan.settings.limits
+    max_calls = limits.call_cap[0] if limits.call_cap else None
+    per_case = plan.settings.sampling.repeats * (2 if job.scoring.judge else 1)
+    sizes = allot(split, None if max_calls is None else max_calls // per_case)
+    too_small = shortfall(split, sizes, f"{max_calls} calls")
+    problems = [*job.problems, *([too_small] if too_small and not sizes.test else [])]
+    warnings = [*_warnings(job, sizes), *([too_small] if too_small and sizes.test else [])]
+    start = plan.strategy.render(plan.strategy.initial())
+    return {
+        "ready": not problems,
+        "problems": problems,
+        "warnings": warnings,
+        "kind": spec.kind,
+        "target": str(job.setup.target) if job.setup.target else None,
+        "algorithm": plan.algorithm,
+        "notes": list(job.card.overrides.notes),
+        "policies": {slot: type(rule).__name__ for slot, rule in vars(plan.rules).items()},
+        "agent": spec.agent and name_of(spec.agent),
+        "reflect": (spec.reflect or spec.agent) and name_of(spec.reflect or spec.agent),
+        "score": job.scoring.name,
+        "score_reason": job.scoring.scorer and job.scoring.scorer.suits(job.cases.all),
+        "columns": vars(job.cases.columns),
+        "cases": {"train": len(split.train), "gate": len(split.gate), "test": len(split.test)},
+        "cases_used": vars(sizes),
+        "cases_digest": cases_digest(job.cases.all),
+        "samples": [
+            {"id": task.id, "prompt": task.prompt, "gold": gold_text(task)}
+            for task in split.train[:SAMPLES]
+        ],
+        "request": as_messages(job.setup.request(start, split.train[0])),
+        "confirmable_gain": confirmable_gain(sizes.test),
+        "rounds": plan.settings.stopping.rounds,
+        "n_workers": plan.settings.workers.n_workers,
+        "max_concurrency": plan.settings.workers.slots,
+        "max_calls": max_calls,
+        "max_cost": max_calls * limits.usd_per_call if max_calls and limits.usd_per_call else None,
+    }
+
+
+def _warnings(job: Job, sizes: Allotment) -> Iterator[str]:
+    tasks, scorer = job.cases.all, job.scoring.scorer
+    yield from case_warnings(tasks)
+    yield from job.plan.split.warnings
+    if scorer is not None:
+        _check_golds(job)
+        if warning := scorer.warns(tasks):
+            yield warning
+    if (sealed := len(job.plan.split.test)) < FEWEST_TO_CONFIRM:
+        yield (
+            f"{sealed} sealed cases can confirm no gain, however large. "
+            f"Add cases: it takes {FEWEST_TO_CONFIRM}, and far more for a small gain."
+        )
+
+
+def _check_golds(job: Job) -> None:
+    """A gold that the scorer cannot read would end the run after calls were paid for."""
+    for task in job.cases.all:
+        try:
+            job.scoring.reward(task, "")
+        except RewardError as error:
+            raise DataError(f"{error} Mend the case, or choose another scorer.") from None

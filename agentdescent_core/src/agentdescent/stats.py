@@ -1,0 +1,139 @@
+"""Paired statistics: the exact sign-flip test, and an interval that agrees with it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean, stdev
+
+LEVEL = 0.05
+FEWEST_TO_CONFIRM = 6
+"""With five cases, the smallest two-sided p-value is 1/16."""
+
+_NORMAL = NormalDist()
+_TIE = 1e-9
+_FINEST_GRID = 840  # Divisible by 1 to 8, so that common fractions stay exact.
+_GRID_WORK = 8_400_000
+_MOST_FOR_EXACT = 1000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A candidate's reward minus another's, case by case."""
+
+    differences: Sequence[float]
+    left: int = 0
+    """How many more cases a larger `size` could add."""
+
+    @property
+    def wins(self) -> int:
+        return sum(d > _TIE for d in self.differences)
+
+    @property
+    def losses(self) -> int:
+        return sum(d < -_TIE for d in self.differences)
+
+    @property
+    def gain(self) -> float:
+        return fmean(self.differences) if self.differences else 0.0
+
+    @property
+    def z(self) -> float:
+        """The total difference, in standard deviations of what chance alone would give."""
+        spread = math.sqrt(sum(d * d for d in self.differences))
+        total = math.fsum(self.differences)
+        return total / spread if abs(total) > _TIE else 0.0
+
+    @property
+    def chance_better(self) -> float:
+        return _NORMAL.cdf(self.z)
+
+    def __str__(self) -> str:
+        return f"{self.wins} better and {self.losses} worse of {len(self.differences)} cases"
+
+
+def sign_flip_p(differences: Sequence[float]) -> float:
+    """The two-sided p-value under random signs.
+
+    Graded differences are rounded up to a grid, on which the test is exact. Past 1,000 of them
+    the normal curve stands in.
+    """
+    changed = [d for d in differences if abs(d) > _TIE]
+    if not changed:
+        return 1.0
+    sizes = _on_grid([abs(d) for d in changed])
+    if len(changed) > _MOST_FOR_EXACT and max(sizes) > 1:
+        return 2 * _NORMAL.cdf(-abs(Comparison(changed).z))
+    direction = math.copysign(1, math.fsum(changed))
+    against = sum(size for size, d in zip(sizes, changed, strict=True) if d * direction < 0)
+    return min(1.0, 2 * _chance_of_at_most(against, sizes))
+
+
+def _on_grid(sizes: Sequence[float]) -> list[int]:
+    steps = max(8, min(_FINEST_GRID, _GRID_WORK // len(sizes) ** 2)) / max(sizes)
+    whole = [max(1, math.ceil(size * steps - 1e-6)) for size in sizes]
+    divisor = math.gcd(*whole)
+    return [size // divisor for size in whole]
+
+
+def _chance_of_at_most(limit: int, sizes: Sequence[int]) -> float:
+    """The chance that a random subset of `sizes` sums to `limit` or less."""
+    n = len(sizes)
+    if max(sizes) == 1:
+        ways, total = 1, 1
+        for k in range(limit):
+            ways = ways * (n - k) // (k + 1)
+            total += ways
+        return total / (1 << n)
+    chances = [1.0] + [0.0] * limit
+    for size in sizes:
+        shifted = [0.0] * size + chances
+        chances = [(a + b) / 2 for a, b in zip(chances, shifted, strict=False)]
+    return sum(chances)
+
+
+def paired_interval(differences: Sequence[float], level: float = LEVEL) -> tuple[float, float]:
+    """An interval on the mean difference. It excludes 0 exactly when the sign-flip test rejects.
+
+    The width is Bonett and Price's: one gain and one loss are added, so that a handful of equal
+    differences does not look certain. Where that and the exact test disagree, the test wins.
+    """
+    if not differences:
+        return -1.0, 1.0
+    mean = fmean(differences)
+    if mean < 0:
+        low, high = paired_interval([-d for d in differences], level)
+        return 0.0 - high, 0.0 - low
+    step = max(map(abs, differences)) or 1.0
+    padded = [*differences, step, -step]
+    z = _NORMAL.inv_cdf(1 - level / 2)
+    centre, margin = fmean(padded), z * stdev(padded) / math.sqrt(len(padded))
+    low, high = max(-1.0, min(centre - margin, mean)), min(1.0, max(centre + margin, mean))
+    p = sign_flip_p(differences)
+    if p >= level:
+        return min(low, 0.0), high
+    return (low if low > 0 else mean * (1 - z / -_NORMAL.inv_cdf(max(p, 1e-300) / 2))), high
+
+
+def confirmable_gain(cases: int, churn: float = 0.1) -> float | None:
+    """The smallest gain that so many pass/fail cases confirm four times in five, if any.
+
+    `churn` is the share of cases that any change of wording flips, half of them each way.
+    """
+    for points in range(1, 101):
+        gain = points / 100
+        flips = gain + min(churn, 1 - gain)
+        # The first term is the continuity correction of the sign test.
+        needed = 1 + 1.96 * math.sqrt(cases * flips) + 0.84 * math.sqrt(cases * (flips - gain**2))
+        if cases >= FEWEST_TO_CONFIRM and cases * gain >= needed:
+            return gain
+    return None
+
+
+def cases_to_settle(differences: Sequence[float]) -> int | None:
+    """About how many more cases would confirm the gain seen so far, if it is real."""
+    z = Comparison(differences).z
+    if z <= 0:
+        return None
+    return max(1, math.ceil(len(differences) * ((2.8 / z) ** 2 - 1)))
