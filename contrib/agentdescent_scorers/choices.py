@@ -20,8 +20,8 @@ _CAPITAL = (
 )
 _MARKED = [
     re.compile(r"(?<!\w)[(\[]([A-Za-z])[)\]]"),
-    re.compile(r"^\W*([A-Za-z])\)", re.MULTILINE),
-    re.compile(r"^\W*([A-Z])[.:](?!\w)", re.MULTILINE),
+    re.compile(r"^[^\w\n]*([A-Za-z])\)", re.MULTILINE),
+    re.compile(r"^[^\w\n]*([A-Z])[.:](?!\w)", re.MULTILINE),
     re.compile(rf"\b(?i:answer|option|choice)s?(?: is)?[\s:*]+{_CAPITAL}"),
     re.compile(r"\b(?i:answer|option|choice)(?: is)?[\s:*]+([a-z])\W*\Z"),
 ]

@@ -72,6 +72,11 @@ def test_a_line_patch_does_not_match_the_start_of_a_longer_line():
         apply_patches("a\nlimit = 30\nz", patches)
 
 
+@pytest.mark.parametrize(("old", "new"), [("", "a\n\nb"), ("\nz", "a\n\nb\nz"), ("a\n", "\n ")])
+def test_changes_around_a_blank_line_apply_in_any_order(old, new):
+    assert apply_patches(old, reversed(line_patches("k", old, new))) == new
+
+
 def test_distant_changes_are_separate_line_patches():
     assert [str(p) for p in line_patches("k", "a\nb\nc\n", "A\nb\nc\nd\n")] == ["a -> A", "d"]
 
@@ -146,6 +151,7 @@ def test_all_prose_patches_together_say_what_the_rewrite_says(old, new):
         ("- Be brief.\r\n- Use French.\r\n", "- Use French.\r\n- Cite sources.\r\n"),
         ("Be brief. Use French. Never guess.", "Be very brief. Never guess."),
         ("You are a helpful assistant.", "Sort the ticket.\nReply with one label."),
+        ("Be brief.", "Cite sources.\n- Never guess.\nBe brief."),
         ("", "# Rules\n- Be brief."),
     ],
 )

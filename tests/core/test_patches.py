@@ -15,6 +15,7 @@ from agentdescent import EditConflict, Patch, apply_patches
         ("a", [Patch.append("k", "end"), Patch.insert_after("k", "a", "x")], "a\nx\nend"),
         ("a b", [Patch.replace("k", "a", "b"), Patch.replace("k", "b", "a")], "b a"),
         ("a", [Patch.append("k", "x"), Patch.replace("k", "a", "b")], "b\nx"),
+        ("```\nx\n```", [Patch("k", new=" Go.", edge="end")], "```\nx\n```\nGo."),
         ("a", [Patch.append("k", "x"), Patch.delete("k", "a")], "x"),
         ("a b", [Patch.replace("k", "b", "c"), Patch("k", "b", "c", before="a ")], "a c"),
     ],

@@ -18,7 +18,8 @@ SAME_IDEA = 0.5
 _TOO_COMMON = 50
 
 # Without a full stop, a long line that goes on in lower case was only wrapped.
-_WRAPPED = r"(?:[^\r\n]{40,}(?<![.!?:])\r?\n(?=[ \t]*[a-z])(?![ \t]*\w+:))+[^\r\n]*[.!?][^\r\n]*"
+_WRAPPED_LINE = r"[^\r\n]{40,}+(?<![.!?:])\r?\n(?=[ \t]*[a-z])(?![ \t]*\w+:)"
+_WRAPPED = rf"(?:{_WRAPPED_LINE}){{1,12}}[^\r\n]*[.!?][^\r\n]*"
 _BLOCK = re.compile(
     r"^[ \t]*(?:(?P<code>(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n(?s:.*?)^[ \t]*(?P=fence)[^\r\n]*)"
     r"|(?P<heading>#+[ \t][^\r\n]*)"
@@ -51,19 +52,24 @@ class _Hunk(NamedTuple):
 
 def line_patches(key: str, old: str, new: str) -> list[Patch]:
     """One patch per run of changed lines. Together they give `new`, exactly."""
+    if not old:
+        return [Patch(key, new=new, edge="start")] if new else []
     starts = [0, *itertools.accumulate(len(line) + 1 for line in old.split("\n"))]
-    patches = []
-    for first, last, lines in _hunks(old, new):
-        if first > 0:  # A line owns the break before it, so an insert touches no neighbour.
-            span, text = (starts[first] - 1, starts[last] - 1), "\n".join(["", *lines])
-        elif starts[last] > len(old):
-            span, text = (0, len(old)), "\n".join(lines)
-        elif starts[last] > 1 and any(lines):
-            span, text = (0, starts[last] - 1), "\n".join(lines)
-        else:  # The first line has no break before it. To add or remove it, use the one after.
-            span, text = (0, starts[last]), "\n".join([*lines, ""])
-        patches.append(_whole_lines(Patch.of_span(key, old, *span, text), old, *span))
-    return patches
+    spans = [_span_of(hunk, starts) for hunk in _hunks(old, new)]
+    return [_whole_lines(Patch.of_span(key, old, *span), old, *span[:2]) for span in spans]
+
+
+def _span_of(hunk: _Hunk, starts: list[int]) -> tuple[int, int, str]:
+    """A line owns the break before it, so that an insert touches neither neighbour."""
+    start, end, lines = starts[hunk.first], starts[hunk.last], hunk.lines
+    if start == end == 1:  # Below a blank first line, there is no text to insert after.
+        return 0, 1, "\n".join(["", *lines, ""])
+    if start > 0:
+        return start - 1, end - 1, "\n".join(["", *lines])
+    if end == starts[-1] or (end > 1 and any(lines)):
+        return 0, end - 1, "\n".join(lines)
+    # The first line has no break before it. To add or remove it, use the one after.
+    return 0, end, "\n".join([*lines, ""])
 
 
 def _whole_lines(patch: Patch, old: str, start: int, end: int) -> Patch:
@@ -166,13 +172,15 @@ def _additions(
             continue
         indices = list(run)
         first, following = indices[0], indices[-1] + 1
-        for idea in _ideas(new_units[first:following]):
-            if following == len(new_units):
+        ideas = _ideas(new_units[first:following])
+        if following == len(new_units):
+            for idea in ideas:
                 yield Patch(key, new=_continuing(old_units[-1:], idea, newline), edge="end")
-            elif first == 0:
-                gap = next(unit.gap for unit in new_units if unit.start >= idea[-1].end)
-                yield Patch(key, new=_opening(idea, gap, old_units[0], newline), edge="start")
-            else:
+        elif first == 0:
+            for text in _openings(ideas, new_units[following], old_units[0], newline):
+                yield Patch(key, new=text, edge="start")
+        else:
+            for idea in ideas:
                 yield _insertion(key, old, old_units[origin[first - 1] :], idea, newline)
 
 
@@ -216,12 +224,16 @@ def _continuing(previous: list[_Unit], idea: list[_Unit], newline: str) -> str:
     return newline + (_joined(idea) if first.is_item else _joined(idea).lstrip())
 
 
-def _opening(idea: list[_Unit], gap_after: str, old_first: _Unit, newline: str) -> str:
-    """The idea with a gap after it, to stand before all of the old text."""
-    shares_line = "\n" not in gap_after and old_first.kind == "prose" and not old_first.gap
-    text = _joined(idea)
-    text = text[idea[0].gap.rfind("\n") + 1 :] if idea[0].is_item else text.lstrip()
-    return text + (" " if shares_line else newline * max(1, gap_after.count("\n")))
+def _openings(
+    ideas: list[list[_Unit]], following: _Unit, old_first: _Unit, newline: str
+) -> Iterator[str]:
+    """Each idea with a gap after it, to stand before all of the old text."""
+    units = [*itertools.chain(*ideas), following, old_first]
+    one_line = all(unit.kind == "prose" and not unit.gap.strip(" ") for unit in units)
+    for idea, after in zip(ideas, [*(idea[0] for idea in ideas[1:]), following], strict=True):
+        text = _joined(idea)
+        text = text[idea[0].gap.rfind("\n") + 1 :] if idea[0].is_item else text.lstrip()
+        yield text + (" " if one_line else newline * max(1, after.gap.count("\n")))
 
 
 def _insertion(key: str, old: str, onward: list[_Unit], idea: list[_Unit], newline: str) -> Patch:

@@ -86,8 +86,9 @@ def apply_patches(value: str, patches: Iterable[Patch]) -> str:
         if start < position:
             raise EditConflict(f"two edits change the same text in {patch.key}")
         stretches[-1] += value[position:start]
-        opens_the_text = _appends(patch) and stretches == [""]
-        stretches[-1] += patch.new.lstrip(" ").lstrip("\r\n") if opens_the_text else patch.new
+        follows_another_edit = start == end == position > 0
+        must_fit = follows_another_edit or _appends(patch)
+        stretches[-1] += _fitted(patch, stretches) if must_fit else patch.new
         if not patch.new and patch.old and patch.old == patch.old.strip():
             stretches.append("")
         position = end
@@ -107,6 +108,17 @@ def _placed(value: str, patches: Iterable[Patch]) -> list[tuple[tuple[int, int],
         if span == next_span and not first.old and _touch(first.new, second.new):
             raise EditConflict(f"two inserts at one place in {first.key} would run together")
     return placed
+
+
+def _fitted(patch: Patch, stretches: list[str]) -> str:
+    """An insert opens an empty text without a gap, and never continues a heading or a fence."""
+    new = patch.new
+    if _appends(patch) and stretches == [""]:
+        return new.lstrip(" ").lstrip("\r\n")
+    last_line = stretches[-1].rpartition("\n")[2].lstrip()
+    if new.startswith(" ") and last_line.startswith(("#", "```", "~~~")):
+        return _own_line(new.lstrip(" "))
+    return new
 
 
 def _appends(patch: Patch) -> bool:
