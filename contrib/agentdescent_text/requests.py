@@ -18,10 +18,11 @@ class Template:
     messages: Sequence[Message]
 
     @classmethod
-    def of(cls, template: Any, start: str) -> Template:
+    def of(cls, template: Any, start: str, prompt_column: str | None) -> Template:
         if template is None:
-            # A prompt with variables has its own place for the case.
-            template = "{skill}" if placeholders(start) else "{skill}\n\n{prompt}"
+            template = (
+                "{skill}" if _places_the_case(start, prompt_column) else "{skill}\n\n{prompt}"
+            )
         messages = (
             [{"role": "user", "content": template}] if isinstance(template, str) else template
         )
@@ -55,6 +56,16 @@ class Solver:
         return self.complete(
             messages[0]["content"] if is_plain and messages[0]["role"] == "user" else messages
         )
+
+
+def _places_the_case(text: str, prompt_column: str | None) -> bool:
+    """A prompt with variables has its own place for the case, unless they leave its input out."""
+    names = {_loose(name) for name in placeholders(text)}
+    return bool(names) and (prompt_column is None or bool({PROMPT, _loose(prompt_column)} & names))
+
+
+def _loose(name: str) -> str:
+    return "_".join(name.replace("_", " ").casefold().split())
 
 
 def _is_message(value: object) -> bool:

@@ -5,25 +5,29 @@ from __future__ import annotations
 import os
 import platform
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from agentdescent import __version__
 from agentdescent.errors import describe
 from agentdescent.plugins.offers import Check
 from agentdescent.plugins.registry import registry
-from agentdescent.runs import home
+from agentdescent.runs.store import Store
 
 
-def checkup(store: Path | None) -> tuple[list[Check], list[Check]]:
-    """What every run needs, and what only some do."""
+def checkup(store: Path | None, probes: Sequence[Check] = ()) -> dict[str, Any]:
+    """The checks as JSON values. Those that every run needs are `required`."""
     git = shutil.which("git")
     required = [
         Check("python", True, platform.python_version()),
         Check("git", git is not None, git or "not on the PATH. Install it: runs are kept in git."),
-        _writable((store or home()).absolute()),
+        _writable(Store(store).root),
+        *probes,
     ]
-    return required, list(_plugin_checks())
+    checks = [{**vars(c), "required": c in required} for c in (*required, *_plugin_checks())]
+    return {"ok": all(check.ok for check in required), "version": __version__, "checks": checks}
 
 
 def _writable(store: Path) -> Check:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 
@@ -15,7 +19,14 @@ COMMANDS = {
     "init": "Write a spec for a target and its cases.",
     "plan": "Check a spec and price it. This calls no model.",
     "evolve": "Run a spec.",
+    "status": "List the runs, and where each stands.",
+    "watch": "Follow a run until it ends.",
     "show": "Show a run's verdict, diff and edits.",
+    "diagnose": "Explain how a run ended, and what to do next.",
+    "cancel": "Stop a run. It keeps its best so far.",
+    "resume": "Go on with a run, repeating no finished call.",
+    "apply": "Write a run's result to its target, after a backup.",
+    "undo": "Revert an apply.",
     "demo": "Watch a complete run, offline and with no key.",
     "doctor": "Report which providers and tools this machine has.",
     "algorithms": "List, describe and run algorithm cards.",
@@ -23,7 +34,25 @@ COMMANDS = {
 }
 
 
+@contextlib.contextmanager
+def _usage_errors_as_json(words: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        if "--json" in words:
+            click.echo(json.dumps({"ok": False, "error": error.format_message()}, indent=2))
+        raise
+
+
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _usage_errors_as_json([*args]):
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _usage_errors_as_json([*ctx.args]):
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*COMMANDS, *sorted(registry().working("commands").keys() - COMMANDS.keys())]
 

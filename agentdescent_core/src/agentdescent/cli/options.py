@@ -12,7 +12,6 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
-BUDGETS = ("max_calls", "max_rollouts", "max_seconds", "max_cost", "usd_per_call")
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -45,6 +44,9 @@ def _pairs_option(name: str, text: str) -> Callable[[F], F]:
 algorithm = click.option("--algorithm", metavar="NAME", help="A card; see `algorithms list`.")
 params = _pairs_option("--param", "A parameter of the card. Repeatable.")
 
+detach = click.option("--detach", is_flag=True, help="Run in the background, and return at once.")
+rounds = click.option("--rounds", type=int, help="Stop after so many rounds.")
+
 budgets = _together(
     click.option("--max-calls", type=int, help="Never make more model calls than this."),
     click.option("--max-rollouts", type=int, help="Stop after so many training rollouts."),
@@ -53,13 +55,17 @@ budgets = _together(
     click.option("--usd-per-call", type=float, help="The most that one call costs."),
 )
 
-drafting = _together(
-    click.option("--kind", help="What the target is. By default it is guessed."),
+model = _together(
     click.option("--model", "--agent", "model", metavar="MODEL", help="Such as openai:NAME."),
-    click.option("--reflect", metavar="MODEL", help="Another model for proposals."),
     click.option("--base-url", metavar="URL", help="The API's address."),
     click.option("--key-env", metavar="NAME", help="The variable that holds the API key."),
     _pairs_option("--model-param", "A request parameter of the solver, such as temperature=0."),
+)
+
+drafting = _together(
+    click.option("--kind", help="What the target is. By default it is guessed."),
+    model,
+    click.option("--reflect", metavar="MODEL", help="Another model for proposals."),
     _pairs_option("--reflect-param", "A request parameter of the proposer."),
     click.option("--score", metavar="NAME", help="A scorer. By default one is picked."),
     click.option("--rubric", metavar="TEXT", help="Have a model grade answers by this."),
@@ -71,12 +77,18 @@ drafting = _together(
     ),
     click.option("--template", metavar="TEXT", help="The user message, with {variables}."),
     params,
-    click.option("--rounds", type=int, help="Stop after so many rounds."),
+    budgets,
+    rounds,
     click.option("--workers", type=int, help="Rollouts in each round."),
     click.option("--seed", type=int, help="Seeds the split and the search."),
     click.option("--repeats", type=int, help="Samples of each gate and test case."),
     click.option("--prompt-column", metavar="NAME", help="The column of inputs."),
-    click.option("--gold-column", metavar="NAME", multiple=True, help="The expected answers."),
+    click.option(
+        "--gold-column",
+        metavar="NAME",
+        multiple=True,
+        help="Repeat it for JSON fields.",
+    ),
     click.option("--id-column", metavar="NAME", help="The column of case ids."),
     click.option("--split-column", metavar="NAME", help="A column of train, gate or test."),
     click.option("--group-column", metavar="NAME", help="Cases to keep on one side of the split."),

@@ -2,10 +2,23 @@
 
 from __future__ import annotations
 
+import json
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 from agentdescent.cli.terminal import Terminal, one_line
+
+
+def show_request(terminal: Terminal, plan: Mapping[str, Any]) -> None:
+    terminal.line(f"The request for case {plan['samples'][0]['id']}, in full:", "bold")
+    for message in plan["request"]:
+        terminal.line(f"{message['role']}:", "cyan")
+        terminal.line(textwrap.indent(message["content"].rstrip("\r\n"), "    "))
+    if plan["request_params"]:
+        terminal.line("parameters:", "cyan")
+        terminal.line(f"    {json.dumps(plan['request_params'], ensure_ascii=False)}")
+    terminal.line()
 
 
 def show_plan(terminal: Terminal, plan: Mapping[str, Any]) -> None:
@@ -19,12 +32,17 @@ def show_plan(terminal: Terminal, plan: Mapping[str, Any]) -> None:
         *(("case", _sample(case)) for case in plan["samples"]),
         ("split", _split(plan)),
         ("can confirm", _power(plan["confirmable_gain"])),
-        ("budget", _budget(plan)),
+        ("at most", _bound(plan)),
+        ("likely", _likely(plan)),
     ]
-    terminal.table(rows)
+    terminal.table(row for row in rows if row[1])
     terminal.warn(plan["warnings"])
     for problem in plan["problems"]:
         terminal.line(f"not ready: {problem}", "red")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
 def _models(plan: Mapping[str, Any]) -> str:
@@ -36,19 +54,22 @@ def _models(plan: Mapping[str, Any]) -> str:
 def _columns(columns: Mapping[str, Any]) -> str:
     named = {role: name for role, name in columns.items() if name and role != "inputs"}
     named |= {f"{{{variable}}}": name for variable, name in columns["inputs"].items()}
-    return ", ".join(f"{role}: {name}" for role, name in named.items())
+    return ", ".join(
+        f"{role}: {name if isinstance(name, str) else ' + '.join(name)}"
+        for role, name in named.items()
+    )
 
 
 def _sample(case: Mapping[str, Any]) -> str:
-    gold = "" if case["gold"] is None else f" -> {one_line(case['gold'], 30)}"
+    gold = "" if case["gold"] is None else f" -> {one_line(case['gold'], 40)}"
     return one_line(case["prompt"], 60) + gold
 
 
 def _split(plan: Mapping[str, Any]) -> str:
     cases, used = plan["cases"], plan["cases_used"]
-    gate = f"{cases['gate']} gate" if cases["gate"] else "(which also gate)"
+    gate = f", {cases['gate']} gate" if cases["gate"] else " (which also gate)"
     paid = f", of which the budget pays for {used['test']}" if used["test"] < cases["test"] else ""
-    return f"{cases['train']} train{',' * bool(cases['gate'])} {gate}, {cases['test']} sealed{paid}"
+    return f"{cases['train']} train{gate}, {cases['test']} sealed{paid}"
 
 
 def _power(gain: float | None) -> str:
@@ -57,8 +78,15 @@ def _power(gain: float | None) -> str:
     return f"a gain of about {gain * 100:.0f} points or more"
 
 
-def _budget(plan: Mapping[str, Any]) -> str:
-    if plan["max_calls"] is None:
-        return "limited by time only"
-    cost = f" and ${plan['max_cost']:.2f}" if plan["max_cost"] else ""
-    return f"at most {plan['max_calls']} calls{cost}, {plan['max_concurrency']} at a time"
+def _bound(plan: Mapping[str, Any]) -> str:
+    limits = [
+        plan["max_calls"] is not None and f"{plan['max_calls']} calls",
+        plan["max_cost"] and dollars(plan["max_cost"]),
+        plan["max_seconds"] and f"{plan['max_seconds']:g} s",
+    ]
+    return f"{' and '.join(filter(None, limits))}, {plan['max_concurrency']} at a time"
+
+
+def _likely(plan: Mapping[str, Any]) -> str:
+    cost = f" and {dollars(plan['likely_cost'])}" if plan["likely_cost"] else ""
+    return f"about {plan['likely_calls']} calls{cost}" if plan["likely_calls"] else ""

@@ -2,51 +2,59 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 
+from rich import progress as bars
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from agentdescent.cli.terminal import one_line, visible
 from agentdescent.engine.observers import Observer
 from agentdescent.result import RoundInfo
+from agentdescent.runs.progress import Progress
 
 
-class _Display(Observer):
-    def __init__(self, progress: Progress, max_calls: int | None) -> None:
-        self._progress = progress
-        self._of = f" of at most {max_calls}" if max_calls else ""
-        self._bar = progress.add_task("starting", total=max_calls, calls="")
-        self._note = ""
+class Display(Observer):
+    def __init__(self, bar: bars.Progress) -> None:
+        self._bar = bar
+        self._task = bar.add_task("starting", total=None, calls="")
+        self._of = self._note = ""
+
+    def begin(self, run_id: str, progress: Progress) -> None:
+        self._print(f"run {run_id}")
+        self._of = f" of at most {progress.max_calls}" if progress.max_calls else ""
+        self._bar.update(self._task, total=progress.max_calls)
+        self.on_call(progress.calls)
 
     def on_call(self, calls: int) -> None:
-        self._progress.update(self._bar, completed=calls, calls=f"{calls} calls{self._of}")
+        self._bar.update(self._task, completed=calls, calls=f"{calls} calls{self._of}")
 
     def on_note(self, note: str) -> None:
-        self._progress.update(self._bar, description=visible(one_line(note, 60)))
-        if note != self._note and not self._progress.console.is_terminal:
+        self._bar.update(self._task, description=visible(one_line(note, 60)))
+        if note != self._note and not self._bar.console.is_terminal:
             self._print(note)
         self._note = note
 
     def on_round(self, info: RoundInfo) -> None:
-        self._progress.update(self._bar, description=f"searching, round {info.round + 1}")
+        self._bar.update(self._task, description=f"searching, round {info.round + 1}")
         if info.committed or info.rejected:
             self._print(f"{info}  calls={info.calls}")
 
     def _print(self, line: str) -> None:
-        self._progress.console.print(Text(visible(line)), soft_wrap=True)
+        # A closed terminal or pipe must not end a paid run. On the latter, rich exits.
+        with contextlib.suppress(OSError, SystemExit):
+            self._bar.console.print(Text(visible(line)), soft_wrap=True)
 
 
-@contextmanager
-def progress_display(console: Console, max_calls: int | None) -> Iterator[Observer]:
+@contextlib.contextmanager
+def progress_display(console: Console) -> Iterator[Display]:
     columns = (
-        BarColumn(bar_width=24),
-        TextColumn("{task.fields[calls]}"),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
+        bars.BarColumn(bar_width=24),
+        bars.TextColumn("{task.fields[calls]}"),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.description}", markup=False),
     )
     disable = not console.is_terminal
-    with Progress(*columns, console=console, transient=True, disable=disable) as progress:
-        yield _Display(progress, max_calls)
+    with bars.Progress(*columns, console=console, transient=True, disable=disable) as bar:
+        yield Display(bar)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Sequence
 
 from agentdescent.cli.terminal import Terminal, one_line
@@ -12,12 +11,10 @@ from agentdescent.stats import cases_to_settle
 MOST_DROPPED = 8
 MOST_CASES = 3
 _VERDICT_STYLES = {"improved": "bold green", "worse": "bold red"}
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def show_result(terminal: Terminal, result: EvolutionResult, *, diff: bool = True) -> None:
-    if diff and result.rendered != result.initial:
-        _show_diff(terminal, result)
+def show_result(terminal: Terminal, result: EvolutionResult, diff: str) -> None:
+    terminal.diff(diff)
     if result.edits:
         _show_edits(terminal, result.edits)
     if result.verdict in ("unconfirmed", "worse"):
@@ -25,8 +22,6 @@ def show_result(terminal: Terminal, result: EvolutionResult, *, diff: bool = Tru
     terminal.line(verdict_sentence(result), _VERDICT_STYLES.get(result.verdict, "bold"))
     terminal.line(_spending(result))
     terminal.warn(result.warnings)
-    if result.error:
-        terminal.error(result.error)
 
 
 def verdict_sentence(result: EvolutionResult) -> str:
@@ -57,15 +52,6 @@ def _spending(result: EvolutionResult) -> str:
         f"{usage.seconds:.1f} s",
     ]
     return f"{', '.join(parts)}; stop reason: {result.stop_reason}"
-
-
-def _show_diff(terminal: Terminal, result: EvolutionResult) -> None:
-    before, after = (
-        text.removesuffix("\n").split("\n") for text in (result.initial, result.rendered)
-    )
-    for line in difflib.unified_diff(before, after, "start", "result", lineterm=""):
-        terminal.line(line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], ""))
-    terminal.line()
 
 
 def _show_edits(terminal: Terminal, edits: Sequence[EditReport]) -> None:

@@ -1,17 +1,32 @@
-"""Start a run from the command line, and report on one."""
+"""Start or resume a run from the command line, and report on one."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
 
 from agentdescent.cli.progress import progress_display
 from agentdescent.cli.result_view import show_result
 from agentdescent.cli.terminal import Terminal
 from agentdescent.errors import InputError
-from agentdescent.runs import Store, StoredRun
+from agentdescent.runs import background
+from agentdescent.runs.diagnosis import next_commands
+from agentdescent.runs.driving import drive
+from agentdescent.runs.progress import Progress
+from agentdescent.runs.reports import standing, summary
+from agentdescent.runs.store import StoredRun
 from agentdescent.spec.job import Job
 from agentdescent.spec.preview import preview
 
+_PURPOSES = {
+    "apply": "To write the result, after a backup",
+    "resume": "To go on, repeating no finished call",
+    "watch": "To follow it",
+    "cancel": "To stop it",
+}
 
-def ready_plan(job: Job) -> dict[str, object]:
+
+def ready_plan(job: Job) -> dict[str, Any]:
     """The job's plan, or a refusal before anything is stored or spent."""
     plan = preview(job)
     if plan["problems"]:
@@ -19,28 +34,49 @@ def ready_plan(job: Job) -> dict[str, object]:
     return plan
 
 
-def start(terminal: Terminal, job: Job) -> StoredRun:
-    run = Store(terminal.store).create(job)
-    cap = job.plan.settings.limits.call_cap
-    terminal.line(f"run {run.id}")
-    with progress_display(terminal.side, cap[0] if cap else None) as display:
-        run.drive(job, [display])
-    return run
-
-
-def report(terminal: Terminal, run: StoredRun, *, diff: bool = True) -> int:
-    """Show a run. The exit code is 1 if it failed or was cancelled."""
-    summary, result = run.summary(), run.result()
+def launch(terminal: Terminal, run: StoredRun, limits: Mapping[str, Any], *, detach: bool) -> int:
+    """Drive the run, here or in the background, and return the exit code."""
+    if not detach:
+        drive_here(terminal, run, limits)
+        return exit_code(report(terminal, run))
 
     def show() -> None:
-        if result is None:
-            terminal.line(f"Run {run.id} has no result yet.")
-            return
-        show_result(terminal, result, diff=diff)
-        if result.rendered != result.initial:
-            store = f" --store {terminal.store}" if terminal.store else ""
-            command = f"agentdescent show {run.id} --plain{store}"
-            terminal.line(f"Your files are unchanged. For the result's text: {command}")
+        terminal.line(f"run {run.id} is running in the background.")
+        show_next(terminal, next_commands(run.id, Progress(), None))
 
-    terminal.emit(summary, show)
-    return int(summary["state"] in ("failed", "cancelled"))
+    terminal.emit(background.detach(run, limits), show)
+    return 0
+
+
+def drive_here(terminal: Terminal, run: StoredRun, limits: Mapping[str, Any]) -> None:
+    with progress_display(terminal.side) as display:
+        drive(run, limits, lambda progress: display.begin(run.id, progress), [display])
+
+
+def report(terminal: Terminal, run: StoredRun, *, diff: bool = True) -> str:
+    """Show a run, and return its state."""
+    document = summary(run, diff=diff)
+
+    def show() -> None:
+        progress, result = standing(run)
+        if result is not None:
+            show_result(terminal, result, document.get("diff", ""))
+        if progress.state != "done":
+            terminal.line(f"run {run.id}: {progress.state}, after {progress.calls} calls.")
+        if progress.error:
+            terminal.error(progress.error)
+        inline = ["--to", "FILE"] if document["target"] is None else []
+        commands = next_commands(run.id, progress, result)
+        show_next(terminal, [[*c, *inline] if c[0] == "apply" else c for c in commands])
+
+    terminal.emit(document, show)
+    return str(document["state"])
+
+
+def show_next(terminal: Terminal, commands: list[list[str]]) -> None:
+    for words in commands:
+        terminal.line(f"{_PURPOSES[words[0]]}: {terminal.command(*words)}")
+
+
+def exit_code(state: str) -> int:
+    return int(state in ("failed", "cancelled"))

@@ -7,6 +7,7 @@ import functools
 import io
 import json
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,9 +19,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from agentdescent.errors import AgentDescentError, InputError, RunWarning
+from agentdescent.errors import AgentDescentError, InputError, RunWarning, describe
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _PIPED_WIDTH = 10_000
 
 
@@ -59,6 +61,17 @@ class Terminal:
             text.rstrip()
             self._main.print(text, soft_wrap=True)
 
+    def diff(self, diff: str) -> None:
+        for line in diff.split("\n") if diff else ():
+            self.line(line, _DIFF_STYLES.get(line[:1], ""))
+        if diff:
+            self.line()
+
+    def command(self, *words: object) -> str:
+        """A command line about this store, to paste into a shell."""
+        store = ["--store", self.store] if self.store else []
+        return shlex.join(map(str, ["agentdescent", *words, *store]))
+
     def warn(self, messages: Iterable[str]) -> None:
         for message in messages:
             self.line(f"warning: {message}", "yellow")
@@ -66,10 +79,15 @@ class Terminal:
     def error(self, message: str) -> None:
         self.side.print(Text(f"error: {visible(message)}", "red"), soft_wrap=True)
 
+    def fail(self, message: str, diff: str = "") -> None:
+        self.error(message)
+        document = {"ok": False, "error": message, **({"diff": diff} if diff else {})}
+        self.emit(document, lambda: self.diff(diff))
+
     def emit(self, document: Mapping[str, Any], show: Callable[[], None]) -> None:
         """The command's outcome: as JSON, or as `show` prints it."""
         if self.as_json:
-            print(json.dumps(document, indent=2), file=self._stdout, flush=True)
+            print(json.dumps(document, indent=2, default=str), file=self._stdout, flush=True)
         else:
             show()
 
@@ -93,15 +111,22 @@ def with_terminal(command: Callable[..., int | None]) -> Callable[..., None]:
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         warnings.simplefilter("ignore", RunWarning)  # Each command prints them itself.
-        terminal = Terminal(as_json, store)
-        try:
-            # A plugin or an actor that prints must not spoil the JSON.
-            with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-                code = command(terminal, **arguments)
-        except AgentDescentError as error:
-            terminal.error(str(error))
-            terminal.emit({"ok": False, "error": str(error)}, lambda: None)
-            code = 2 if isinstance(error, InputError) else 1
-        sys.exit(code or 0)
+        sys.exit(_exit_code(Terminal(as_json, store), functools.partial(command, **arguments)))
 
     return wrapper
+
+
+def _exit_code(terminal: Terminal, command: Callable[[Terminal], int | None]) -> int:
+    try:
+        # A plugin or an actor that prints must not spoil the JSON.
+        with contextlib.redirect_stdout(sys.stderr if terminal.as_json else sys.stdout):
+            return command(terminal) or 0
+    except BrokenPipeError:  # As with `| head`. click ends quietly.
+        raise
+    except (AgentDescentError, OSError, KeyboardInterrupt) as error:
+        message = "Interrupted." if isinstance(error, KeyboardInterrupt) else describe(error)
+        terminal.fail(message, getattr(error, "diff", ""))
+        return 2 if isinstance(error, InputError) else 1
+    except Exception as error:  # A bug, here or in a plugin, whose traceback is needed.
+        terminal.fail(describe(error))
+        raise

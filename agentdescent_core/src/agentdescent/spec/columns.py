@@ -78,6 +78,15 @@ def choose_columns(
     return Columns(prompt=prompt, gold=one_or_several, inputs=inputs, **extras)
 
 
+def unsent_prompt(table: Table, columns: Columns) -> str | None:
+    """A column that looks like the input, though no request would hold it."""
+    if columns.prompt is not None:
+        return None
+    golds = columns.gold if isinstance(columns.gold, tuple) else [columns.gold]
+    unused = [c for c in table.columns if c not in (*columns.inputs.values(), *golds)]
+    return next(iter(_known("prompt", unused)), None)
+
+
 def _loose(name: str) -> str:
     return "_".join(name.replace("_", " ").casefold().split())
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from agentdescent.errors import DataError, SpecError
 from agentdescent.plugins.registry import plugin
 from agentdescent.spec.cases import table_of, tasks_of
-from agentdescent.spec.columns import Columns, choose_columns
+from agentdescent.spec.columns import Columns, choose_columns, unsent_prompt
 from agentdescent.spec.kinds import Setup
 from agentdescent.spec.model import Spec
 from agentdescent.tasks import Table, Task
@@ -22,10 +23,17 @@ class Cases:
     tasks: Sequence[Task]
     gate: Sequence[Task]
     test: Sequence[Task]
+    warnings: Sequence[str] = ()
 
     @property
     def all(self) -> list[Task]:
         return [*self.tasks, *self.gate, *self.test]
+
+    def fields(self) -> dict[str, Any]:
+        """The cases as JSON values."""
+        parts = {"tasks": self.tasks, "gate": self.gate, "test": self.test}
+        rows = {name: [vars(task) for task in tasks] for name, tasks in parts.items()}
+        return {"columns": vars(self.columns), **rows}
 
 
 def load_cases(spec: Spec, setup: Setup, *, needs_gold: bool) -> Cases:
@@ -52,7 +60,17 @@ def load_cases(spec: Spec, setup: Setup, *, needs_gold: bool) -> Cases:
             parts[part] += tasks_of(extra, columns_of(extra), id_prefix=f"{part}-")
     if not parts["train"]:
         raise DataError(f"{table.source}: the {columns.split} column marks no case as train.")
-    return Cases(columns, *parts.values())
+    return Cases(columns, parts["train"], parts["gate"], parts["test"], _warnings(table, columns))
+
+
+def _warnings(table: Table, columns: Columns) -> list[str]:
+    unsent = unsent_prompt(table, columns)
+    if unsent is None:
+        return []
+    return [
+        f"The column {unsent!r} looks like the input, but the model never sees it. "
+        "To send it, name it with --prompt-column, or as a {variable} in the prompt."
+    ]
 
 
 def _main_table(spec: Spec) -> Table:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from agentdescent.errors import InputError, choices_hint
+from agentdescent.planning import find_card
 from agentdescent.plugins.registry import registry
-from agentdescent.spec.job import Job, compose
+from agentdescent.spec.job import Job, Parts, compose, parts_of
 from agentdescent.spec.model import Spec
+from agentdescent.spec.refs import field as naming_field
 from agentdescent.tasks import Task
 
 CALLS_PER_CASE = 5
@@ -47,11 +49,19 @@ class Wishes:
     split_column: str | None = None
     group_column: str | None = None
     sheet: str | None = None
-    budgets: Mapping[str, Any] = field(default_factory=dict)
+    max_calls: int | None = None
+    max_rollouts: int | None = None
+    max_seconds: float | None = None
+    max_cost: float | None = None
+    usd_per_call: float | None = None
+
+    @property
+    def budgets(self) -> dict[str, Any]:
+        return _given(**{name: v for name, v in vars(self).items() if name.startswith("max_")})
 
 
-def draft_spec(target: Path, data: Path, wishes: Wishes, base: Path) -> Spec:
-    """A checked spec whose paths are relative to `base`, with every guess written out."""
+def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
+    """A job whose spec has every guess written out, and its paths relative to `base`."""
     if not target.exists():
         nearby = [p.name for p in target.parent.iterdir()] if target.parent.is_dir() else []
         hint = choices_hint(target.name, nearby)
@@ -73,11 +83,13 @@ def draft_spec(target: Path, data: Path, wishes: Wishes, base: Path) -> Spec:
             repeats=wishes.repeats,
             rounds=wishes.rounds,
             n_workers=wishes.workers,
+            usd_per_call=wishes.usd_per_call,
             **wishes.budgets,
         ),
     }
     spec = Spec.of(_given(**fields), base)
-    return _with_guesses(compose(spec), wishes)
+    parts = parts_of(spec)
+    return compose(_with_guesses(spec, parts, wishes), parts.cases)
 
 
 def adjusted(
@@ -96,21 +108,22 @@ def algorithm_choice(current: Any, name: str | None, params: Mapping[str, Any]) 
     return {"name": chosen.get("name"), "params": merged} if merged else chosen.get("name")
 
 
-def _with_guesses(job: Job, wishes: Wishes) -> Spec:
-    spec, columns, tasks = job.spec, job.cases.columns, job.cases.all
+def _with_guesses(spec: Spec, parts: Parts, wishes: Wishes) -> Spec:
+    columns, tasks = parts.cases.columns, parts.cases.all
+    with naming_field("algorithm"):
+        card, _ = find_card(spec.algorithm)
     found = _given(prompt=columns.prompt, gold=columns.gold)
     calls = min(MOST_CALLS, max(FEWEST_CALLS, CALLS_PER_CASE * len(tasks)))
-    per_case = (wishes.repeats or 1) * (2 if job.scoring.judge else 1)
-    has_budget = any(name.startswith("max_") for name in _given(**wishes.budgets))
-    is_program = hasattr(job.models[0], "in_workspace")
+    per_case = (wishes.repeats or 1) * (2 if parts.scoring.judge else 1)
+    is_program = hasattr(parts.agent, "in_workspace")
     return spec.changed(
         {
-            "max_calls": None if has_budget else calls * per_case,
+            "max_calls": None if wishes.budgets else calls * per_case,
             "max_concurrency": None if wishes.workers or is_program else API_CONCURRENCY,
         },
         data=spec.fields()["data"] | found,
         score=_score(wishes) or _best_scorer(tasks),
-        algorithm=algorithm_choice(None, job.card.name, wishes.param),
+        algorithm=algorithm_choice(None, card.name, wishes.param),
     )
 
 
@@ -149,7 +162,7 @@ def _score(wishes: Wishes) -> Any:
         return wishes.score
     if wishes.score is not None:
         raise InputError("--score and --rubric are two ways to score. Keep one.")
-    judge = wishes.judge_model and _model_ref(wishes.judge_model, {}, wishes)
+    judge = wishes.judge_model and model_ref(wishes.judge_model, {}, wishes)
     return _given(rubric=wishes.rubric, model=judge)
 
 
@@ -159,12 +172,12 @@ def _models(wishes: Wishes) -> dict[str, Any]:
         if wishes.base_url or wishes.key_env or wishes.model_param or wishes.reflect_param:
             raise InputError("Options for a model need the model too. Pass --model.")
         return {"reflect": wishes.reflect}
-    agent = _model_ref(wishes.model, wishes.model_param, wishes)
-    reflect = _model_ref(wishes.reflect or wishes.model, wishes.reflect_param, wishes)
+    agent = model_ref(wishes.model, wishes.model_param, wishes)
+    reflect = model_ref(wishes.reflect or wishes.model, wishes.reflect_param, wishes)
     return {"agent": agent, "reflect": None if reflect == agent else reflect}
 
 
-def _model_ref(model: str, params: Mapping[str, Any], wishes: Wishes) -> Any:
+def model_ref(model: str, params: Mapping[str, Any], wishes: Wishes) -> Any:
     same_provider = model.partition(":")[0] == (wishes.model or "").partition(":")[0]
     endpoint = _given(base_url=wishes.base_url, api_key_env=wishes.key_env) if same_provider else {}
     return {"ref": model, **endpoint, **params} if endpoint or params else model
@@ -180,10 +193,12 @@ def _template(wishes: Wishes) -> Any:
 
 
 def _relative(path: Path, base: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.parent.resolve() / path.name, base.resolve())).as_posix()
-    except ValueError:  # Another drive, on Windows.
-        return str(path.absolute())
+    """Absolute where the two have only the root in common."""
+    path, base = path.absolute(), base.resolve()
+    path = path.resolve() if path.name == ".." else path.parent.resolve() / path.name
+    if path.parts[:2] != base.parts[:2]:
+        return path.as_posix()
+    return Path(os.path.relpath(path, base)).as_posix()
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,48 +14,68 @@ from agentdescent.errors import FatalCallError, SpecError
 from agentdescent.evolution import evolve
 from agentdescent.models import Message, Model, Reply
 from agentdescent.planning import BuiltCard, actors_of, build_card, make_plan
-from agentdescent.plugins.offers import Scorer
-from agentdescent.plugins.registry import plugin, registry
+from agentdescent.plugins.registry import plugin
 from agentdescent.policies import Policies
 from agentdescent.result import EvolutionResult
 from agentdescent.spec.data import Cases, load_cases
+from agentdescent.spec.estimates import generous_cap
 from agentdescent.spec.kinds import Kind, Setup
 from agentdescent.spec.model import KIND_FIELDS, Spec
-from agentdescent.spec.refs import field, name_of, resolve
-from agentdescent.tasks import Task
+from agentdescent.spec.refs import field, model_of, resolve
+from agentdescent.spec.scoring import Scoring, scorer_doubts, scoring_of
 
 NO_MODEL = 'No model is named. Pass --model, or set "agent" in the spec, as in "openai:MODEL".'
+NESTED = "AGENTDESCENT_NESTED is set, so this is a rollout of another run. No run starts here."
 
 
 @dataclass(frozen=True)
-class Scoring:
-    name: str
-    reward: Callable[[Task, str], Any]
-    scorer: Scorer | None = None
-    judge: Any = None
+class Parts:
+    """What a spec names, before a card and a split make a plan of it."""
 
-
-@dataclass(frozen=True)
-class Job:
-    spec: Spec
+    kind: Kind
+    agent: Any
+    reflect: Any
     setup: Setup
-    cases: Cases
     scoring: Scoring
+    cases: Cases
+
+
+@dataclass(frozen=True)
+class Job(Parts):
+    spec: Spec
     card: BuiltCard
     plan: Plan
     keywords: Mapping[str, Any]
-    models: Sequence[Any]
 
     @property
     def problems(self) -> list[str]:
         """Why it cannot start yet, such as a missing key."""
-        found = (model.problem() for model in self.models if isinstance(model, Model))
-        return list(dict.fromkeys(problem for problem in found if problem))
+        models = (self.agent, self.reflect, self.scoring.judge)
+        found = [model.problem() for model in models if isinstance(model, Model)]
+        nested = NESTED if os.environ.get("AGENTDESCENT_NESTED") else None
+        return list(dict.fromkeys(problem for problem in (nested, *found) if problem))
+
+    @property
+    def max_calls(self) -> int | None:
+        cap = self.plan.settings.limits.call_cap
+        return cap[0] if cap else None
+
+    def pinned_spec(self) -> Spec:
+        """With the defaults written out that a later version, or another plugin, could change."""
+        choice = self.spec.algorithm
+        named = {**choice, "name": self.card.name} if isinstance(choice, Mapping) else None
+        limits = {name: self.keywords.get(name) for name in ("max_calls", "rounds")}
+        return self.spec.changed(limits, algorithm=named or self.card.name)
+
+    def check(self) -> None:
+        if problems := self.problems:
+            raise SpecError("\n".join(problems))
 
     def run(self, **keywords: Any) -> EvolutionResult:
-        for problem in self.problems:
-            raise SpecError(problem)
-        return evolve(self.cases.tasks, self.scoring.reward, **{**self.keywords, **keywords})
+        self.check()
+        result = evolve(self.cases.tasks, self.scoring.reward, **{**self.keywords, **keywords})
+        doubts = scorer_doubts(result, self.scoring.name)
+        return replace(result, warnings=[*result.warnings, *doubts])
 
 
 def run_spec(spec: Spec | Mapping[str, Any], **keywords: Any) -> EvolutionResult:
@@ -63,94 +83,67 @@ def run_spec(spec: Spec | Mapping[str, Any], **keywords: Any) -> EvolutionResult
     return compose(spec if isinstance(spec, Spec) else Spec.of(spec)).run(**keywords)
 
 
-def compose(spec: Spec) -> Job:
+def parts_of(spec: Spec, cases: Cases | None = None) -> Parts:
     with field("kind"):
         kind: Kind = plugin("kinds", spec.kind)
     _check_fields(spec, kind)
-    agent = _model(spec, "agent", spec.agent) or _Unnamed()
-    reflect = _model(spec, "reflect", spec.reflect) or agent
+    agent = model_of(spec, "agent", spec.agent) or _Unnamed()
+    reflect = model_of(spec, "reflect", spec.reflect) or agent
     setup = kind.compose(spec, agent, reflect)
     with field("score"):
-        scoring = _scoring(spec, reflect)
-    cases = load_cases(spec, setup, needs_gold=scoring.scorer is not None)
+        scoring = scoring_of(spec, reflect)
+    cases = cases or load_cases(spec, setup, needs_gold=scoring.scorer is not None)
+    return Parts(kind, agent, reflect, setup, scoring, cases)
+
+
+def compose(spec: Spec, cases: Cases | None = None) -> Job:
+    """`cases` that are loaded already stand in for the spec's data."""
+    parts = parts_of(spec, cases)
     with field("algorithm"):
-        card = build_card(spec.algorithm, BuildContext(spec, reflect, setup.strategy))
+        card = build_card(spec.algorithm, BuildContext(spec, parts.reflect, parts.setup.strategy))
     actors: dict[str, Any] = {
-        "run": setup.run,
-        "propose": setup.propose,
-        "reflect": reflect,
-        "suggest": setup.suggest if spec.starters else None,
+        "run": parts.setup.run,
+        "propose": parts.setup.propose,
+        "reflect": parts.reflect,
+        "suggest": parts.setup.suggest if spec.starters else None,
     }
+    keywords = _keywords(spec, parts, card)
+    plan = make_plan(parts.cases.tasks, actors_of(parts.scoring.reward, None, **actors), keywords)
+    limits = plan.settings.limits
+    if limits.max_calls is None and (cap := generous_cap(plan, calls_per_case(plan, parts))):
+        # Any budget would otherwise lift the default limit on rounds.
+        keywords |= {"max_calls": cap, "rounds": plan.settings.stopping.rounds}
+        capped = limits.model_copy(update={"max_calls": cap})
+        plan = replace(plan, settings=replace(plan.settings, limits=capped))
+    return Job(**vars(parts), spec=spec, card=card, plan=plan, keywords=keywords | actors)
+
+
+def calls_per_case(plan: Plan, parts: Parts) -> int:
+    return plan.settings.sampling.repeats * (2 if parts.scoring.judge else 1)
+
+
+def _keywords(spec: Spec, parts: Parts, card: BuiltCard) -> dict[str, Any]:
+    kind = parts.kind
     keywords = {
         "blast_radius": kind.blast_radius,
         **spec.settings,
         **{name: _keyword(spec, name, ref) for name, ref in spec.ref_keywords.items()},
-        "strategy": setup.strategy,
+        "strategy": parts.setup.strategy,
         "algorithm": card,
         "policies": _policies(spec),
         "agg_config": spec.agg_config,
-        "gate_tasks": cases.gate,
-        "test_tasks": cases.test,
+        "gate_tasks": parts.cases.gate,
+        "test_tasks": parts.cases.test,
     }
     if keywords["blast_radius"] < kind.blast_radius:
         raise SpecError(f"evolve.blast_radius: a {kind.name} cannot be below {kind.blast_radius}.")
-
-    def planned() -> Plan:
-        return make_plan(cases.tasks, actors_of(scoring.reward, None, **actors), keywords)
-
-    plan = planned()
-    if plan.settings.limits.call_cap is None and (cap := _cap_for(plan, scoring)):
-        keywords |= {"max_calls": cap, "rounds": plan.settings.stopping.rounds}
-        plan = planned()
-    return Job(
-        spec, setup, cases, scoring, card, plan, keywords | actors, [agent, reflect, scoring.judge]
-    )
-
-
-def _cap_for(plan: Plan, scoring: Scoring) -> int | None:
-    """A generous call budget for a spec that sets none, so that `plan` can promise a bound."""
-    settings, split = plan.settings, plan.split
-    workers, rollouts = settings.workers.n_workers, settings.limits.max_rollouts
-    rounds = settings.stopping.rounds if rollouts is None else math.ceil(rollouts / workers)
-    if rounds is None:
-        return None
-    gate = len(split.gate or split.train)
-    search = max(8 * gate, (rounds + 2) * (4 * workers + 2 * gate))
-    evaluations = max(search + 2 * len(split.test), 10 * len(split.test))
-    return evaluations * settings.sampling.repeats * (2 if scoring.judge else 1)
+    return keywords
 
 
 def _check_fields(spec: Spec, kind: Kind) -> None:
     for name in KIND_FIELDS:
         if getattr(spec, name) is not None and name not in kind.fields:
             raise SpecError(f"{name}: the kind {kind.name} has no use for this field. Remove it.")
-
-
-def _model(spec: Spec, where: str, ref: Any) -> Any:
-    if ref is None:
-        return None
-    with field(where):
-        model = resolve(ref, spec, "agents", "exports")
-        if not callable(model):
-            raise SpecError(f"{name_of(ref)} gave {model!r:.60}, which is no model.")
-    return model
-
-
-def _scoring(spec: Spec, default_judge: Any) -> Scoring:
-    score = spec.score
-    if isinstance(score, str) and ":" not in score:
-        scorer = plugin("scorers", score)
-        return Scoring(score, scorer.score, scorer)
-    if isinstance(score, Mapping) and "cmd" in score:
-        return Scoring("command", resolve({**score, "ref": "command_scorer"}, spec, "exports"))
-    if isinstance(score, Mapping) and "rubric" in score:
-        for name in score.keys() - {"rubric", "model"}:
-            raise SpecError(f"a rubric takes only rubric and model, not {name}.")
-        judge = _model(spec, "model", score.get("model")) or default_judge
-        return Scoring("rubric", plugin("exports", "judge")(judge, score["rubric"]), judge=judge)
-    if not isinstance(score, str) and (entry := registry().find(name_of(score), "scorers")):
-        return Scoring(entry.name, entry.value.score, entry.value)
-    return Scoring(name_of(score), resolve(score, spec, "exports"))
 
 
 def _policies(spec: Spec) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from agentdescent.errors import InputError, SpecError, choices_hint
 from agentdescent.files import read_text
 from agentdescent.plugins.hookspecs import SLOTS
 from agentdescent.settings import KEYWORDS, AggregatorConfig, Settings, validated
+from agentdescent.spec.credentials import refuse_credentials
 
 Ref = Annotated[Any, Field(description='A name, or {"ref": name, ...keywords}.')]
 KIND_FIELDS = ("template", "editable", "frozen", "max_files_per_diff", "layout", "prompt_template")
@@ -90,6 +91,7 @@ class Spec(_Part):
     @classmethod
     def of(cls, fields: object, base: str | os.PathLike[str] = ".") -> Spec:
         """Validate a spec's fields. Its paths are relative to `base`."""
+        refuse_credentials(fields)
         spec = validated(cls, fields, SpecError)
         spec._base = Path(base).resolve()
         return spec
@@ -114,11 +116,17 @@ class Spec(_Part):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in self.evolve.items() if name in KEYWORDS}
+        return {
+            name: value
+            for name, value in self.evolve.items()
+            if name in KEYWORDS and value is not None
+        }
 
     @property
     def ref_keywords(self) -> dict[str, Any]:
-        return {name: value for name, value in self.evolve.items() if name in _REF_KEYWORDS}
+        return {
+            name: value for name, value in self.evolve.items() if name in _REF_KEYWORDS and value
+        }
 
 
 def load_spec(path: str | os.PathLike[str]) -> Spec:

@@ -7,9 +7,10 @@ from typing import Any
 
 from agentdescent.allotment import Allotment, allot, shortfall
 from agentdescent.errors import DataError, RewardError
-from agentdescent.models import as_messages
+from agentdescent.models import Model, as_messages
 from agentdescent.spec.cases import case_warnings, cases_digest
-from agentdescent.spec.job import Job
+from agentdescent.spec.estimates import likely_calls
+from agentdescent.spec.job import Job, calls_per_case
 from agentdescent.spec.refs import name_of
 from agentdescent.stats import FEWEST_TO_CONFIRM, confirmable_gain
 from agentdescent.tasks import gold_text
@@ -20,14 +21,12 @@ SAMPLES = 3
 def preview(job: Job) -> dict[str, Any]:
     """The plan as JSON values."""
     plan, spec = job.plan, job.spec
-    split, limits = plan.split, plan.settings.limits
-    max_calls = limits.call_cap[0] if limits.call_cap else None
-    per_case = plan.settings.sampling.repeats * (2 if job.scoring.judge else 1)
+    split = plan.split
+    max_calls, per_case = job.max_calls, calls_per_case(plan, job)
     sizes = allot(split, None if max_calls is None else max_calls // per_case)
     too_small = shortfall(split, sizes, f"{max_calls} calls")
     problems = [*job.problems, *([too_small] if too_small and not sizes.test else [])]
     warnings = [*_warnings(job, sizes), *([too_small] if too_small and sizes.test else [])]
-    start = plan.strategy.render(plan.strategy.initial())
     return {
         "ready": not problems,
         "problems": problems,
@@ -49,18 +48,39 @@ def preview(job: Job) -> dict[str, Any]:
             {"id": task.id, "prompt": task.prompt, "gold": gold_text(task)}
             for task in split.train[:SAMPLES]
         ],
-        "request": as_messages(job.setup.request(start, split.train[0])),
+        **_request(job),
         "confirmable_gain": confirmable_gain(sizes.test),
         "rounds": plan.settings.stopping.rounds,
         "n_workers": plan.settings.workers.n_workers,
         "max_concurrency": plan.settings.workers.slots,
-        "max_calls": max_calls,
-        "max_cost": max_calls * limits.usd_per_call if max_calls and limits.usd_per_call else None,
+        **_spending(job, likely_calls(plan, sizes, per_case, max_calls)),
+    }
+
+
+def _request(job: Job) -> dict[str, Any]:
+    strategy, task = job.plan.strategy, job.plan.split.train[0]
+    identity = job.agent.identity() if isinstance(job.agent, Model) else {}
+    return {
+        "request": as_messages(job.setup.request(strategy.render(strategy.initial()), task)),
+        "request_params": identity.get("params", {}),
+    }
+
+
+def _spending(job: Job, likely: int | None) -> dict[str, Any]:
+    limits = job.plan.settings.limits
+    rate = limits.usd_per_call
+    return {
+        "max_calls": job.max_calls,
+        "max_cost": job.max_calls * rate if job.max_calls and rate else limits.max_cost,
+        "max_seconds": limits.max_seconds,
+        "likely_calls": likely,
+        "likely_cost": likely * rate if likely and rate else None,
     }
 
 
 def _warnings(job: Job, sizes: Allotment) -> Iterator[str]:
     tasks, scorer = job.cases.all, job.scoring.scorer
+    yield from job.cases.warnings
     yield from case_warnings(tasks)
     yield from job.plan.split.warnings
     if scorer is not None:

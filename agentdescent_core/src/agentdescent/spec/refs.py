@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -12,6 +13,7 @@ from typing import Any
 
 from agentdescent.errors import InputError, SpecError, choices_hint, describe
 from agentdescent.plugins.registry import IMPORTABLE, registry
+from agentdescent.spec.credentials import FROM_ENV, TABLES
 from agentdescent.spec.model import Spec
 
 
@@ -51,6 +53,16 @@ def resolve(ref: Any, spec: Spec, *hooks: str) -> Any:
         raise SpecError(f"{name} could not be built: {describe(error)}.{hint}") from None
 
 
+def model_of(spec: Spec, where: str, ref: Any) -> Any:
+    if ref is None:
+        return None
+    with field(where):
+        model = resolve(ref, spec, "agents", "exports")
+        if not callable(model):
+            raise SpecError(f"{name_of(ref)} gave {model!r:.60}, which is no model.")
+    return model
+
+
 def name_of(ref: Any) -> str:
     return _parts(ref)[0]
 
@@ -66,9 +78,20 @@ def _parts(ref: Any) -> tuple[str, dict[str, Any]]:
 def _argument(key: str, value: Any, spec: Spec) -> Any:
     if isinstance(value, Mapping) and "ref" in value:
         return resolve(value, spec, "agents", *IMPORTABLE)
+    if isinstance(value, Mapping) and key.endswith(TABLES):
+        return {name: _from_env(entry) for name, entry in value.items()}
     if key == "complete" and isinstance(value, str):
         return resolve(value, spec, "agents", "exports")
     return [_argument("", item, spec) for item in value] if isinstance(value, list) else value
+
+
+def _from_env(entry: Any) -> Any:
+    if not (isinstance(entry, Mapping) and entry.keys() == {FROM_ENV}):
+        return entry
+    value = os.environ.get(str(entry[FROM_ENV]), "").strip()
+    if not value:
+        raise SpecError(f"The environment variable {entry[FROM_ENV]} is not set. Set it.")
+    return value
 
 
 def _find(name: str, spec: Spec, hooks: tuple[str, ...]) -> Any:

@@ -82,18 +82,17 @@ def run_card(
     """Write a spec that runs the card NAME on PATH and CASES, and plan it. This calls no model."""
     from agentdescent.cli.commands.init import write_spec
     from agentdescent.cli.plan_view import show_plan
-    from agentdescent.spec.drafting import Wishes, draft_spec
-    from agentdescent.spec.job import compose
+    from agentdescent.spec.drafting import Wishes, draft_job
     from agentdescent.spec.preview import preview
 
-    spec = draft_spec(path, cases, Wishes(algorithm=name, **wishes), out.parent)
-    plan = preview(compose(spec))
+    job = draft_job(path, cases, Wishes(algorithm=name, **wishes), out.parent)
+    spec, plan = job.spec, preview(job)
     saved = write_spec(spec, out, force=force)
 
     def show() -> None:
         show_plan(terminal, plan)
         kept = f" What was there is kept as {saved}." if saved else ""
-        terminal.line(f"Wrote {out}.{kept} Next: agentdescent evolve {out}")
+        terminal.line(f"Wrote {out}.{kept} Next: {terminal.command('evolve', out)}")
 
     terminal.emit({"path": str(out), "spec": spec.fields(), **plan}, show)
 

@@ -9,11 +9,13 @@ import click
 
 from agentdescent.cli import options
 from agentdescent.cli.result_view import show_result
-from agentdescent.cli.running import start
+from agentdescent.cli.running import drive_here, exit_code, ready_plan
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.errors import InputError
 from agentdescent.plugins.registry import plugin, registry
 from agentdescent.result import EvolutionResult
+from agentdescent.runs.reports import summary
+from agentdescent.runs.store import Store
 from agentdescent.spec.drafting import adjusted
 from agentdescent.spec.job import compose
 from agentdescent.spec.model import load_spec
@@ -31,12 +33,15 @@ def demo(terminal: Terminal, folder: Path | None, algorithm: str | None, **flags
     with nullcontext(_empty(folder)) if folder else tempfile.TemporaryDirectory() as name:
         terminal.store = terminal.store or Path(name)
         job = compose(adjusted(load_spec(write(Path(name))), algorithm=algorithm, **flags))
+        ready_plan(job)
         terminal.line(job.spec.name or "")
-        run = start(terminal, job)
-        summary, result = run.summary(), run.result()
-    assert result is not None
-    terminal.emit(summary, lambda: _show(terminal, result))
-    return int(summary["state"] != "done")
+        run = Store(terminal.store).create(job)
+        drive_here(terminal, run, {})
+        document, result = summary(run), run.result()
+    if document["error"]:
+        terminal.error(document["error"])
+    terminal.emit(document, lambda: _show(terminal, result, document.get("diff", "")))
+    return exit_code(document["state"])
 
 
 def _empty(folder: Path) -> str:
@@ -49,8 +54,10 @@ def _empty(folder: Path) -> str:
     return str(folder)
 
 
-def _show(terminal: Terminal, result: EvolutionResult) -> None:
-    show_result(terminal, result)
+def _show(terminal: Terminal, result: EvolutionResult | None, diff: str) -> None:
+    if result is None:
+        return
+    show_result(terminal, result, diff)
     if result.final_reward is None:
         return
     changes = result.file_changes if result.file_changes is not None else result.state

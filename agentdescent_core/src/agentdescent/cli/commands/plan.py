@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from agentdescent.cli import options
-from agentdescent.cli.plan_view import show_plan
+from agentdescent.cli.plan_view import show_plan, show_request
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.spec.drafting import adjusted
 from agentdescent.spec.job import compose
@@ -23,4 +23,9 @@ from agentdescent.spec.preview import preview
 def plan(terminal: Terminal, spec: Path, **flags: Any) -> None:
     """Check SPEC, and say what it would do and cost. This calls no model."""
     document = preview(compose(adjusted(load_spec(spec), **flags)))
-    terminal.emit(document, lambda: show_plan(terminal, document))
+
+    def show() -> None:
+        show_request(terminal, document)
+        show_plan(terminal, document)
+
+    terminal.emit(document, show)

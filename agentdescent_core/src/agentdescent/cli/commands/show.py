@@ -7,7 +7,8 @@ import click
 from agentdescent.cli.running import report
 from agentdescent.cli.terminal import Terminal, visible, with_terminal
 from agentdescent.errors import InputError
-from agentdescent.runs import Store
+from agentdescent.runs.reports import standing
+from agentdescent.runs.store import Store
 
 
 @click.command()
@@ -21,7 +22,7 @@ def show(terminal: Terminal, run_id: str, no_diff: bool, plain: bool) -> None:
     if not plain or terminal.as_json:
         report(terminal, run, diff=not no_diff)
         return
-    result = run.result()
+    _, result = standing(run)
     if result is None:
         raise InputError(f"Run {run_id} has no result yet.")
     # Into a file or a pipe the text goes byte for byte.

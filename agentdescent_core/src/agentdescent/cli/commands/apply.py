@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agentdescent.cli import options
+from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.errors import InputError
+from agentdescent.runs.applying import apply_copy, apply_run
+from agentdescent.runs.store import Store
+
+
+@click.command()
+@click.argument("run_id", required=False)
+@click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
+@click.option("--to", type=options.PATH, help="Write here, not over the run's target.")
+@click.option("--from", "source", type=options.PATH, help="A file or folder, in place of a run.")
+@click.option("--no-backup", is_flag=True, help="Keep no copy. It cannot be undone.")
+@with_terminal
+def apply(
+    terminal: Terminal,
+    run_id: str | None,
+    dry_run: bool,
+    to: Path | None,
+    source: Path | None,
+    no_backup: bool,
+) -> None:
+    """Write a run's result over its target, after a backup. Refuses if the target has changed."""
+    store = Store(terminal.store)
+    if run_id and not source:
+        document = apply_run(store, run_id, to=to, dry_run=dry_run, backup=not no_backup)
+    elif source and to and not run_id:
+        document = apply_copy(store, source, to, dry_run=dry_run, backup=not no_backup)
+    else:
+        raise InputError("Give a run's id, or else both --from and --to.")
+    terminal.emit(document, lambda: _show(terminal, document))
+
+
+def _show(terminal: Terminal, document: Mapping[str, Any]) -> None:
+    terminal.diff(document["diff"])
+    terminal.warn(document["warnings"])
+    path = document["path"]
+    if not document["files"]:
+        terminal.line(f"There is nothing to write: {path} needs no change.")
+    elif document["dry_run"]:
+        terminal.line(f"Would write {path}. Nothing was changed.")
+    else:
+        terminal.line(f"Wrote {path}.")
+    if document["backup"]:
+        terminal.line(f"What it held is kept in {document['backup']}.")
+        undo = terminal.command("undo", document["run_id"] or document["apply_id"])
+        terminal.line(f"To take it back: {undo}")

@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+import click
+
+from agentdescent.cli.running import show_next
+from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.runs import diagnosis
+from agentdescent.runs.store import Store
+
+
+@click.command()
+@click.argument("run_id")
+@with_terminal
+def diagnose(terminal: Terminal, run_id: str) -> None:
+    """Explain why a run ended as it did, and what to do next."""
+    document = diagnosis.diagnose(Store(terminal.store).get(run_id))
+
+    def show() -> None:
+        for finding in document["findings"]:
+            terminal.line(finding)
+        if document["state"] == "failed":
+            for line in document["log"]:
+                terminal.line(f"log: {line}", "dim")
+        show_next(terminal, document["next"])
+
+    terminal.emit(document, show)

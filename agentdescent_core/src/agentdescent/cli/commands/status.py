@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from agentdescent.cli.terminal import Terminal, one_line, with_terminal
+from agentdescent.runs.reports import statuses
+from agentdescent.runs.store import Store
+
+
+@click.command()
+@click.argument("run_id", required=False)
+@click.option("--brief", is_flag=True, help="Only each run's id, state and calls.")
+@with_terminal
+def status(terminal: Terminal, run_id: str | None, brief: bool) -> None:
+    """List the runs, oldest first, or say where one stands."""
+    store = Store(terminal.store)
+    document = statuses(store, run_id, brief=brief)
+
+    def show() -> None:
+        runs = document["runs"]
+        if not runs:
+            terminal.line(f"There are no runs in {store.root}.")
+        elif brief:
+            terminal.table((run["run_id"], run["state"], run["calls"]) for run in runs)
+        else:
+            terminal.table(map(_row, runs), ["run", "state", "calls", "target", ""])
+
+    terminal.emit(document, show)
+
+
+def _row(run: Mapping[str, Any]) -> list[object]:
+    if run["calls"] is None:
+        return [run["run_id"], run["state"], "", "", run["error"]]
+    calls = f"{run['calls']}/{run['max_calls']}" if run["max_calls"] else run["calls"]
+    return [run["run_id"], run["state"], calls, run["target"] or "(inline)", _standing(run)]
+
+
+def _standing(run: Mapping[str, Any]) -> str:
+    if run["error"] or run["note"]:
+        return one_line(run["error"] or run["note"], 100)
+    if run["final_reward"] is None:
+        return run["verdict"] or ""
+    return f"{run['verdict']}: {run['baseline_reward']:.3f} -> {run['final_reward']:.3f}"

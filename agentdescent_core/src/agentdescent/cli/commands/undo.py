@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+import click
+
+from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.runs import undoing
+from agentdescent.runs.store import Store
+
+
+@click.command()
+@click.argument("run_id")
+@with_terminal
+def undo(terminal: Terminal, run_id: str) -> None:
+    """Revert a run's latest apply, or the apply with that id. Refuses to destroy later edits."""
+    document = undoing.undo(Store(terminal.store), run_id)
+
+    def show() -> None:
+        terminal.diff(document["diff"])
+        terminal.line(f"Restored {document['path']}.")
+
+    terminal.emit(document, show)

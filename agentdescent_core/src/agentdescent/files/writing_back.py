@@ -1,0 +1,44 @@
+"""Write a text or a folder's changes, with a backup beside them and no record."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from agentdescent.errors import InputError
+from agentdescent.files.swapping import swap_in
+from agentdescent.files.versions import LONE_FILE, changes_from, read_version, with_texts
+
+
+def write_back(path: Path, content: str | Mapping[str, str | None], *, backup: bool) -> Path | None:
+    """Write a text to a file, or changes into a folder. Returns the backup, if one was made."""
+    path = path.resolve()
+    is_text = isinstance(content, str)
+    check_fits(path, is_text)
+    old = read_version(path)
+    new = with_texts(old, {LONE_FILE: content} if isinstance(content, str) else content)
+    saved = _copy_aside(path) if backup and path.exists() else None
+    swap_in(path, changes_from(old, new))
+    return saved
+
+
+def check_fits(path: Path, is_text: bool) -> None:
+    if path.exists() and path.is_dir() == is_text:
+        found, wanted = ("folder", "file") if is_text else ("file", "folder")
+        raise InputError(f"{path} is a {found}, and what is to be written is a {wanted}.")
+
+
+def _copy_aside(path: Path) -> Path:
+    names = (f"{path.name}.bak{number or ''}" for number in itertools.count())
+    copy = next(path.with_name(n) for n in names if not os.path.lexists(path.with_name(n)))
+    try:
+        if path.is_dir():
+            shutil.copytree(path, copy, symlinks=True)
+        else:
+            shutil.copy2(path, copy)
+    except OSError as error:
+        raise InputError(f"Cannot back up {path}: {error}. Nothing was written.") from None
+    return copy

@@ -1,0 +1,155 @@
+"""Write a run's result over the user's file or folder."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from agentdescent.errors import InputError
+from agentdescent.files.encoding import decoded
+from agentdescent.files.swapping import swap_in
+from agentdescent.files.versions import (
+    LONE_FILE,
+    Version,
+    changes_from,
+    diff_of,
+    read_version,
+    with_texts,
+)
+from agentdescent.files.writing_back import check_fits
+from agentdescent.result import EvolutionResult
+from agentdescent.runs.backups import Applied, Record, applies_of, holding, record_apply
+from agentdescent.runs.progress import Progress
+from agentdescent.runs.reports import outcome, standing
+from agentdescent.runs.store import Store, StoredRun
+
+
+class Conflict(InputError):
+    """Writing would destroy someone's edits. `diff` shows them."""
+
+    def __init__(self, message: str, diff: str) -> None:
+        super().__init__(message)
+        self.diff = diff
+
+
+def apply_run(
+    store: Store, run_id: str, *, to: Path | None = None, dry_run: bool = False, backup: bool = True
+) -> dict[str, Any]:
+    run = store.get(run_id)
+    progress, result = standing(run)
+    if result is None:
+        advice = "Let it end, or cancel it" if progress.state == "running" else "Resume it"
+        raise InputError(f"Run {run_id} has no result yet. {advice} first.")
+    target = run.origin().target
+    if to is None and target is None:
+        raise InputError("This run's prompt was inline, so it has no file. Name one with --to.")
+    path = Path(to or target or "").expanduser().resolve()
+    is_text, is_elsewhere = result.file_changes is None, to is not None and str(path) != target
+    check_fits(path, is_text)
+    start = run.start()
+
+    def wanted(now: Version) -> Version:
+        if is_elsewhere and (is_text or not now):
+            return outcome(now or start, result)
+        if result.rendered == result.initial and not applies_of(store, run_id):
+            return now
+        new = outcome(start, result)
+        if now not in (start, new) and not _is_earlier_apply(store, run, path, now):
+            raise _conflict(path, start, now)
+        return new
+
+    report = _write(store, run_id, path, wanted, dry_run=dry_run, backup=backup)
+    return {**report, "verdict": result.verdict, "warnings": [*_doubts(progress, result)]}
+
+
+def apply_copy(
+    store: Store, source: Path, to: Path, *, dry_run: bool = False, backup: bool = True
+) -> dict[str, Any]:
+    """Apply a file or a folder that no stored run holds. It deletes no file of a folder."""
+    path, given = to.expanduser().resolve(), read_version(source.expanduser().resolve())
+    if not given:
+        raise InputError(f"{source} does not exist, or is empty. Check the path.")
+    check_fits(path, LONE_FILE in given)
+
+    def wanted(now: Version) -> Version:
+        if LONE_FILE in now:
+            with contextlib.suppress(UnicodeDecodeError):
+                return with_texts(now, {LONE_FILE: decoded(given[LONE_FILE].data)})
+        return {**now, **given}
+
+    report = _write(store, None, path, wanted, dry_run=dry_run, backup=backup)
+    return {**report, "verdict": None, "warnings": []}
+
+
+def _write(
+    store: Store,
+    run_id: str | None,
+    path: Path,
+    wanted: Callable[[Version], Version],
+    *,
+    dry_run: bool,
+    backup: bool,
+) -> dict[str, Any]:
+    with contextlib.nullcontext(read_version(path)) if dry_run else holding(store, path) as now:
+        new, applied = wanted(now), None
+        if new != now and not dry_run:
+            applied = record_apply(store, Record(run_id, str(path), bool(now), backup), now, new)
+            _swap_if_untouched(applied, now, new)
+    return {
+        "ok": True,
+        "run_id": run_id,
+        "apply_id": applied and applied.id,
+        "applied": applied is not None,
+        "dry_run": dry_run,
+        "backup": str(applied.backup) if applied and backup and now else None,
+        **difference(path, now, new),
+    }
+
+
+def _swap_if_untouched(applied: Applied, old: Version, new: Version) -> None:
+    try:
+        # An editor takes no lock, and may have saved while the backup was made.
+        if (now := read_version(applied.path)) != old:
+            raise _conflict(applied.path, old, now)
+        swap_in(applied.path, changes_from(old, new))
+    except InputError:
+        if read_version(applied.path) != new:
+            shutil.rmtree(applied.folder, ignore_errors=True)
+        raise
+
+
+def difference(path: Path, old: Version, new: Version) -> dict[str, Any]:
+    return {
+        "path": str(path),
+        "files": [name or path.name for name in changes_from(old, new)],
+        "diff": diff_of(old, new, ("before", "after")),
+    }
+
+
+def _is_earlier_apply(store: Store, run: StoredRun, path: Path, now: Version) -> bool:
+    """A run that was applied and then extended may be applied again."""
+    earlier = (a for a in applies_of(store, run.id) if a.path == path)
+    return any(read_version(applied.written) == now for applied in earlier)
+
+
+def _conflict(path: Path, start: Version, now: Version) -> Conflict:
+    what = "differs from what the run began with" if now else "is gone"
+    return Conflict(
+        f"{path} {what}, so nothing was written. "
+        "Write the result elsewhere with --to and merge it, or start a new run.",
+        diff_of(start, now, ("start", "now")) if now else "",
+    )
+
+
+def _doubts(progress: Progress, result: EvolutionResult) -> Iterator[str]:
+    if progress.state != "done":
+        yield f"The run did not finish ({progress.state}). This is the best that it had reached."
+    if result.verdict == "worse":
+        yield "The verdict is worse: the result scored below the start on the sealed cases."
+    elif result.verdict == "unconfirmed":
+        yield "The verdict is unconfirmed: no sealed test shows that the result is better."
+    elif result.verdict == "unchanged":
+        yield "The verdict is unchanged: the run kept no edit."

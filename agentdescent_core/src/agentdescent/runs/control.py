@@ -1,0 +1,50 @@
+"""Follow or stop a run that another process drives."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from agentdescent.engine.observers import Observer
+from agentdescent.runs.progress import STOP_REQUESTS, read_progress
+from agentdescent.runs.reports import status
+from agentdescent.runs.store import StoredRun
+
+POLL = 0.1
+CANCEL_PATIENCE = 30.0
+
+
+def follow(run: StoredRun, observer: Observer) -> None:
+    """Tell the observer what the run does, until it ends."""
+    last_round, note = -1, ""
+    while True:
+        progress = read_progress(run.folder)
+        observer.on_call(progress.calls)
+        for info in progress.rounds:
+            if info.round > last_round:
+                observer.on_round(info)
+                last_round = info.round
+        if progress.state != "running":
+            return
+        if progress.note != note:
+            observer.on_note(note := progress.note)
+        time.sleep(POLL)
+
+
+def cancel(run: StoredRun, *, now: bool = False, wait: float = CANCEL_PATIENCE) -> dict[str, Any]:
+    """Ask the run to stop, and wait for that. With `now`, it gives up the calls in flight.
+
+    The request is a file that the driver looks for, so no other process can be hit.
+    """
+    was_running = _is_running(run)
+    if was_running:
+        for name in STOP_REQUESTS[: 1 + now]:
+            (run.folder / name).touch()
+    deadline = time.monotonic() + wait
+    while _is_running(run) and time.monotonic() < deadline:
+        time.sleep(POLL)
+    return {**status(run), "was_running": was_running}
+
+
+def _is_running(run: StoredRun) -> bool:
+    return read_progress(run.folder).state == "running"

@@ -1,0 +1,98 @@
+"""Explain why a run ended as it did, and what to do next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentdescent.result import EvolutionResult
+from agentdescent.runs.progress import Progress
+from agentdescent.runs.reports import standing
+from agentdescent.runs.store import StoredRun
+from agentdescent.stats import cases_to_settle
+
+LOG_LINES = 15
+
+_ENDINGS = {
+    "target_reward": "It reached target_reward on the gate cases.",
+    "patience": "It ran out of patience: the last gate decisions brought no gain.",
+    "converged": "It had nothing left to try: further rounds needed no new call.",
+}
+_REJECTIONS = {
+    "below-threshold": "did no better than the current text on the gate",
+    "oversized": "broke a size limit: see max_chars and agg_config",
+    "refused": "were refused by a guard: a lost variable, a quoted case or a frozen path",
+    "all-stale": "were written for a text that had since changed",
+    "oracle-rejected": "passed the gate, but not the full evaluation",
+}
+
+
+def diagnose(run: StoredRun) -> dict[str, Any]:
+    """`next` holds commands, as the words that follow `agentdescent`."""
+    progress, result = standing(run)
+    findings = [_ending(progress, result)]
+    if result is not None:
+        findings += [*_verdict(result), *_search(result), *result.warnings]
+    log = run.log.read_text("utf-8", "replace").splitlines() if run.log.exists() else []
+    return {
+        "run_id": run.id,
+        "state": progress.state,
+        "stop_reason": result and result.stop_reason,
+        "findings": findings,
+        "next": next_commands(run.id, progress, result),
+        "log": log[-LOG_LINES:],
+    }
+
+
+def next_commands(
+    run_id: str, progress: Progress, result: EvolutionResult | None
+) -> list[list[str]]:
+    if progress.state == "running":
+        return [["watch", run_id], ["cancel", run_id]]
+    if progress.state != "done" or result is None:
+        return [["resume", run_id]]
+    changed = result.rendered != result.initial and result.verdict != "worse"
+    commands = [["apply", run_id]] if changed else []
+    if _is_limit(result.stop_reason) and result.verdict != "improved":
+        commands.append(["resume", run_id, f"--{result.stop_reason.replace('_', '-')}", "MORE"])
+    return commands
+
+
+def _is_limit(stop_reason: str) -> bool:
+    return stop_reason == "rounds" or stop_reason.startswith("max_")
+
+
+def _ending(progress: Progress, result: EvolutionResult | None) -> str:
+    kept = f"Its {progress.calls} calls are on record, and resuming repeats no finished one."
+    if progress.state == "running":
+        return f"It is still running, after {progress.calls} calls: {progress.note}."
+    if progress.state == "cancelled":
+        return f"It was cancelled. {kept}"
+    if progress.state == "failed" or result is None:
+        return f"It failed. {progress.error} {kept}"
+    if _is_limit(result.stop_reason):
+        return f"It reached its limit {result.stop_reason}, after {progress.calls} calls."
+    return _ENDINGS.get(result.stop_reason, f"It stopped on {result.stop_reason}.")
+
+
+def _verdict(result: EvolutionResult) -> Iterator[str]:
+    if result.final_reward is None:
+        yield "The sealed test was not scored, so no gain is confirmed."
+    elif result.verdict == "improved":
+        yield f"The gain is confirmed on {len(result.cases)} sealed cases."
+    elif result.verdict == "worse":
+        yield "The result passed the gate, but is worse on the sealed cases. Do not apply it."
+    elif result.verdict == "unconfirmed":
+        more = cases_to_settle([case.change for case in result.cases])
+        advice = f" About {more} more would settle it." if more else ""
+        yield f"{len(result.cases)} sealed cases cannot tell the change from chance.{advice}"
+    elif result.final_reward == 1:
+        yield "The start already passes every sealed case. To learn anything, add harder ones."
+
+
+def _search(result: EvolutionResult) -> Iterator[str]:
+    if not result.edits and result.history and result.final_reward != 1:
+        yield "No edit was proposed. A stronger proposing model (--reflect) may find one."
+    for category, count in result.outcomes().items():
+        if category != "committed":
+            yield f"{count} candidate(s) {_REJECTIONS.get(category, f'ended as {category}')}."

@@ -1,0 +1,102 @@
+"""Whether a run is alive, and how far it has come.
+
+Alive means that a process holds the run's lock, which the system frees however that process ends.
+No process id is trusted, since ids are reused.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from agentdescent.engine.storage import JOURNAL
+from agentdescent.errors import InputError
+from agentdescent.result import RoundInfo
+from agentdescent.runs.documents import read_document
+
+PROGRESS = "progress.json"
+STOP_REQUESTS = ("cancel", "cancel-now")
+"""Files that ask the driver to stop. Each counts as one Ctrl-C."""
+
+DIED = "Its process ended without a result: it was killed, or the machine stopped."
+
+State = Literal["running", "done", "failed", "cancelled"]
+
+
+@dataclass
+class Progress:
+    state: State = "running"
+    calls: int = 0
+    max_calls: int | None = None
+    note: str = "starting"
+    error: str | None = None
+    pid: int | None = None
+    rounds: list[RoundInfo] = field(default_factory=list)
+    """Only the latest."""
+
+
+@contextlib.contextmanager
+def sole_driver(folder: Path) -> Iterator[None]:
+    with _turn(folder):
+        lock = _try_lock(folder)
+        if lock is None:
+            raise InputError(f"Run {folder.name} is running already. Watch it, or cancel it.")
+        for name in STOP_REQUESTS:
+            (folder / name).unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_progress(folder: Path) -> Progress:
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(_turn(folder))
+            lock = _try_lock(folder)
+            alive = lock is None
+            if lock is not None:
+                stack.callback(lock.release)
+        except OSError:  # A store that is read-only has no driver.
+            alive = False
+        progress = read_document(folder / PROGRESS, Progress)
+        if alive:
+            return replace(progress, state="running", error=None)
+        if progress.state != "running":
+            return replace(progress, pid=None)
+        calls = max(progress.calls, journalled_calls(folder))
+        return replace(progress, state="failed", error=DIED, calls=calls, pid=None)
+
+
+def journalled_calls(folder: Path) -> int:
+    """Every call that was begun. After a crash, `progress.json` may lag behind this."""
+    uri = f"{(folder / 'ledger' / JOURNAL).as_uri()}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as journal:
+            return int(journal.execute("SELECT count(*) FROM calls WHERE counted").fetchone()[0])
+    except sqlite3.Error:
+        return 0
+
+
+def _try_lock(folder: Path) -> BaseFileLock | None:
+    lock = FileLock(folder / "driver.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        return None
+    return lock
+
+
+@contextlib.contextmanager
+def _turn(folder: Path) -> Iterator[None]:
+    """Only one process tries the lock at a time, so that a reader is never taken for a driver."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(Timeout):  # A reader that was suspended must not block all others.
+            stack.enter_context(FileLock(folder / "turn.lock").acquire(timeout=10))
+        yield

@@ -1,0 +1,147 @@
+"""The store, and the folder of each run in it. docs/formats.md describes the files."""
+
+from __future__ import annotations
+
+import json
+import os
+import secrets
+import shutil
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from agentdescent.errors import InputError, choices_hint
+from agentdescent.files import write_atomically
+from agentdescent.files.versions import LONE_FILE, Content, Version, read_version, write_version
+from agentdescent.result import EvolutionResult
+from agentdescent.runs.documents import read_document, write_document
+from agentdescent.runs.progress import PROGRESS
+from agentdescent.spec.data import Cases
+from agentdescent.spec.job import Job, compose
+from agentdescent.spec.model import Spec, load_spec
+
+
+def home() -> Path:
+    return Path(os.environ.get("AGENTDESCENT_HOME") or "~/.agentdescent").expanduser()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a run came from."""
+
+    created: str
+    base: str
+    """The folder that the spec's paths are relative to."""
+    target: str | None
+    """`None` for an inline prompt."""
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def ledger(self) -> Path:
+        return self.folder / "ledger"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
+
+    def origin(self) -> Origin:
+        return read_document(self.folder / "run.json", Origin)
+
+    def snapshot(self) -> Path | None:
+        """The copy of the target, as it was when the run began."""
+        target = self.origin().target
+        return None if target is None else self.folder / "target" / Path(target).name
+
+    def start(self) -> Version:
+        snapshot = self.snapshot()
+        if snapshot is None:
+            return {LONE_FILE: Content(self.spec().target.encode(errors="replace"))}
+        if not snapshot.exists():
+            raise InputError(f"The run's copy of its target, {snapshot}, is missing.")
+        return read_version(snapshot)
+
+    def spec(self) -> Spec:
+        base = Path(self.origin().base)
+        fields = load_spec(self.folder / "spec.json").fields()
+        return Spec.of(fields, base if base.is_dir() else self.folder)
+
+    def save_spec(self, spec: Spec) -> None:
+        fields = {"version": spec.version, **spec.fields()}
+        write_atomically(self.folder / "spec.json", json.dumps(fields, indent=2).encode())
+
+    def job(self, spec: Spec) -> Job:
+        """The job for the run's own copies, whatever has become of the user's files."""
+        snapshot = self.snapshot()
+        cases = read_document(self.folder / "cases.json", Cases)
+        return compose(spec.changed(target=snapshot and str(snapshot)), cases)
+
+    def result(self) -> EvolutionResult | None:
+        file = self.folder / "result.json"
+        return EvolutionResult.load(file) if file.exists() else None
+
+    def save_result(self, result: EvolutionResult) -> None:
+        result.save(self.folder / "result.json")
+
+    def discard_if_never_started(self) -> None:
+        if not (self.folder / PROGRESS).exists() and not self.ledger.exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Store:
+    def __init__(self, root: Path | None = None) -> None:
+        self.root = (root or home()).expanduser().resolve()
+
+    def create(self, job: Job) -> StoredRun:
+        """Store all that the job needs. The run is listed once a process drives it."""
+        target = job.setup.target and job.setup.target.resolve()
+        if target and self.root.is_relative_to(target):
+            raise InputError(f"The store {self.root} is inside the target. Pass another --store.")
+        now = datetime.now(UTC)
+        run = StoredRun(self.new_folder("runs", f"{now:%Y%m%d-%H%M%S}"))
+        origin = Origin(
+            now.isoformat(timespec="seconds"), str(job.spec.base), str(target) if target else None
+        )
+        try:
+            write_document(run.folder / "run.json", asdict(origin))
+            write_document(run.folder / "cases.json", job.cases.fields())
+            run.save_spec(job.pinned_spec())
+            if target:
+                write_version(run.folder / "target" / target.name, read_version(target))
+        except BaseException:
+            run.discard_if_never_started()
+            raise
+        return run
+
+    def new_folder(self, section: str, prefix: str) -> Path:
+        """A folder that only its owner can read, since it holds the user's text."""
+        while True:
+            folder = self.root / section / f"{prefix}-{secrets.token_hex(2)}"
+            try:
+                folder.mkdir(mode=0o700, parents=True)
+            except OSError as error:
+                if folder.exists():
+                    continue
+                raise InputError(
+                    f"Cannot write to the store {self.root}: {error.strerror}. Nothing was changed."
+                ) from None
+            return folder
+
+    def all(self) -> list[StoredRun]:
+        """Oldest first."""
+        return [StoredRun(file.parent) for file in sorted(self.root.glob(f"runs/*/{PROGRESS}"))]
+
+    def get(self, run_id: str) -> StoredRun:
+        runs = {run.id: run for run in self.all()}
+        if run_id not in runs:
+            recent = list(runs)[-10:]
+            hint = choices_hint(run_id, recent) if runs else "It holds none: check --store."
+            raise InputError(f"There is no run {run_id!r} in {self.root}. {hint}")
+        return runs[run_id]

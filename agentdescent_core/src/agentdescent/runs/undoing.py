@@ -1,0 +1,53 @@
+"""Take an apply back."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from agentdescent.errors import InputError
+from agentdescent.files.swapping import swap_in
+from agentdescent.files.versions import Version, changes_from, diff_of, read_version
+from agentdescent.runs.applying import Conflict, difference
+from agentdescent.runs.backups import Applied, applies_of, holding
+from agentdescent.runs.store import Store
+
+
+def undo(store: Store, wanted: str) -> dict[str, Any]:
+    """Revert the latest apply of a run, or the apply with that id."""
+    for applied in applies_of(store, wanted):
+        with holding(store, applied.path) as now:
+            restored = _restored(applied, now)
+            if restored != now:
+                swap_in(applied.path, changes_from(now, restored))
+                _remove_if_made(applied)
+            # It was reverted by hand if nothing differed, or it was killed before it wrote.
+            with contextlib.suppress(InputError):
+                applied.mark_undone()
+        if restored != now:
+            head = {"ok": True, "run_id": applied.record.run_id, "apply_id": applied.id}
+            return {**head, **difference(applied.path, now, restored)}
+    raise InputError(f"There is nothing to undo: no apply of {wanted!r} stands in {store.root}.")
+
+
+def _restored(applied: Applied, now: Version) -> Version:
+    """`now` without the apply. Edits to files that the apply did not touch stay."""
+    if not applied.record.backed_up and applied.record.existed:
+        raise InputError(f"{applied.path} was written with --no-backup, so it cannot be undone.")
+    before, after = read_version(applied.backup), read_version(applied.written)
+    if applied.record.existed and not applied.backup.exists():
+        raise InputError(f"The backup {applied.backup} is missing, so nothing was changed.")
+    touched = changes_from(after, before)
+    if any(now.get(name) not in (before.get(name), after.get(name)) for name in touched):
+        raise Conflict(
+            f"{applied.path} was edited after the apply, and undoing would destroy that. "
+            f"Nothing was changed. What it held before the apply is in {applied.backup}.",
+            diff_of(after, now, ("applied", "now")),
+        )
+    return {name: content for name, content in {**now, **touched}.items() if content}
+
+
+def _remove_if_made(applied: Applied) -> None:
+    if not applied.record.existed:
+        with contextlib.suppress(OSError):  # It stays if the user has put files there.
+            applied.path.rmdir()

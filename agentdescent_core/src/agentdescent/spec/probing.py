@@ -1,0 +1,44 @@
+"""Try a model with exactly one call."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from agentdescent.errors import CallError, InputError, describe
+from agentdescent.models import Answer, Model
+from agentdescent.plugins.offers import Check
+from agentdescent.spec.job import Job
+from agentdescent.spec.model import Spec
+from agentdescent.spec.refs import model_of
+from agentdescent.tasks import gold_text
+
+QUESTION = "Reply with the word OK."
+LONGEST_QUOTE = 200
+
+
+def probe_model(ref: Any) -> Check:
+    spec = Spec.of({"kind": "text", "target": QUESTION, "data": {"inline": []}, "agent": ref})
+    model = model_of(spec, "agent", ref)
+    return _one_call(model, lambda: model(QUESTION), "")
+
+
+def probe_job(job: Job) -> Check:
+    """Send the request that `plan` shows."""
+    strategy, task = job.plan.strategy, job.plan.split.train[0]
+    start, gold = strategy.render(strategy.initial()), gold_text(task)
+    note = "" if gold is None else f"; the gold is {gold[:LONGEST_QUOTE]!r}"
+    return _one_call(job.agent, lambda: job.setup.run(start, task), note)
+
+
+def _one_call(model: Any, call: Callable[[], Any], note: str) -> Check:
+    if isinstance(model, Model):
+        model.retries = 0
+    began = time.monotonic()
+    try:
+        reply = call()
+    except (CallError, InputError) as error:
+        return Check("probe", False, describe(error))
+    text = str(reply.text if isinstance(reply, Answer) else reply)[:LONGEST_QUOTE]
+    return Check("probe", True, f"answered {text!r} in {time.monotonic() - began:.1f} s{note}")
