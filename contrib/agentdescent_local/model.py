@@ -26,6 +26,8 @@ class LocalModel(Model):
     batch_size: int
     generate_params: Mapping[str, Any]
 
+    free = True
+
     def __post_init__(self) -> None:
         if not self.name:
             raise InputError("Name a model, as in local:google/flan-t5-base.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,7 +15,9 @@ from agentdescent.cards import Algorithm
 from agentdescent.diffs import Strategy
 from agentdescent.engine.executor import Executor
 from agentdescent.engine.observers import Broadcast, Observer, RoundCallback
+from agentdescent.engine.pricing import check_bounded, costs_nothing
 from agentdescent.engine.run import execute
+from agentdescent.engine.services import Plan
 from agentdescent.errors import InputError, RunWarning
 from agentdescent.models import Completion
 from agentdescent.plain import DefaultProposal
@@ -22,7 +25,7 @@ from agentdescent.planning import actors_of, make_plan
 from agentdescent.plugins.registry import exported, plugin, registry
 from agentdescent.policies import AggregatorLike, Policies
 from agentdescent.result import EvolutionResult, RoundInfo
-from agentdescent.settings import AggregatorConfig
+from agentdescent.settings import DEFAULT_ROUNDS, AggregatorConfig
 from agentdescent.sharing import Parallelism
 from agentdescent.tasks import Task
 
@@ -88,6 +91,7 @@ def evolve(
     max_seconds: float | None = None,
     max_cost: float | None = None,
     usd_per_call: float | None = None,
+    prices: Mapping[str, Any] | None = None,
     # Watching
     on_round: Callable[[RoundInfo], object] | None = None,
     observers: Sequence[Observer] = (),
@@ -102,6 +106,9 @@ def evolve(
     `rounds=15` (unlimited under a budget), `n_workers=4`, `max_concurrency=n_workers`,
     `parallel=DataParallel()`, `repeats=1`, `solved_threshold=0.999` and `async_ratio=3`.
 
+    `prices` is `{"input", "cached", "output"}` in dollars per million tokens, or one such mapping
+    for each model's name. `usd_per_call` is the most that a call with no known price can cost.
+
     A failing backend or Ctrl-C gives the partial result. Bad input raises `InputError`.
     """
     keywords = dict(locals())
@@ -109,6 +116,7 @@ def evolve(
     plan = make_plan(tasks, actors_of(reward, agent, **given), keywords)
     if plan.actors.propose is None and isinstance(plan.rules.proposal, DefaultProposal):
         raise InputError("evolve() needs propose=, such as reflector(model), or an agent=.")
+    plan = _with_cost_checked(plan)
 
     callbacks = [on_round, partial(print, flush=True) if verbose else None]
     watchers = [
@@ -122,6 +130,20 @@ def evolve(
     for warning in result.warnings:
         warnings.warn(warning, RunWarning, stacklevel=2)
     return result
+
+
+def _with_cost_checked(plan: Plan) -> Plan:
+    """Where every model is free, `max_cost` would never end the run, so `rounds` must."""
+    settings, limits = plan.settings, plan.settings.limits
+    actors = {name: getattr(plan.actors, name) for name in ("run", "propose", "reward")}
+    actors = {name: actor for name, actor in actors.items() if actor is not None}
+    check_bounded(actors, limits)
+    if limits.budgets.keys() != {"max_cost"} or settings.stopping.rounds is not None:
+        return plan
+    if not costs_nothing(actors, limits):
+        return plan
+    stopping = settings.stopping.model_copy(update={"rounds": DEFAULT_ROUNDS})
+    return replace(plan, settings=replace(settings, stopping=stopping))
 
 
 def async_evolve(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from agentdescent.errors import InputError, PassingCallError, UnusableReply
-from agentdescent.scope import current_scope
+from agentdescent.scope import current_door
 from agentdescent.text import strip_thinking
 
 Message = Mapping[str, str]
@@ -36,6 +36,27 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class Meter:
+    """What a request's bill depends on. Before it is sent, the most tokens that it can use."""
+
+    model: str
+    url: str
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int = 0
+    writes_cache: bool = False
+    """Whether it asks for a cache write, which some vendors bill above plain input."""
+    bounded: bool = True
+    """False when it can use more than that, as with no token limit, or an image."""
+
+
+class Declined(PassingCallError):
+    """The server answered with an error, and so billed no tokens."""
+
+    spent = Reply("")
+
+
+@dataclass(frozen=True)
 class Answer:
     """What `run` may return in place of a string. Only `text` is scored."""
 
@@ -53,6 +74,7 @@ class Model(ABC):
     retries: int = 0
     cacheable: bool = True
     """False when the reply depends on more than the request, such as files in a workspace."""
+    free: bool = False
 
     @abstractmethod
     def identity(self) -> Mapping[str, Any]:
@@ -66,10 +88,13 @@ class Model(ABC):
         """Why a call could not work now, such as a missing key, found without making one."""
         return None
 
+    def meter(self, messages: Sequence[Message]) -> Meter | None:
+        """For a model that is billed by the token, what a price list needs to know."""
+        return None
+
     def __call__(self, prompt: Prompt) -> str:
-        messages = as_messages(prompt)
-        scope = current_scope()
-        return (scope.request(self, messages) if scope else self._with_retries(messages)).text
+        messages, door = as_messages(prompt), current_door()
+        return (door(self, messages) if door else self._with_retries(messages)).text
 
     def _with_retries(self, messages: Sequence[Message]) -> Reply:
         for attempt in range(self.retries):

@@ -77,7 +77,7 @@ class Usage:
     output_tokens: int = 0
     cached_tokens: int = 0
     cost: float | None = None
-    """In US dollars, where it is known."""
+    """In US dollars, over the calls whose cost is known or has a bound."""
     seconds: float = 0.0
 
 
@@ -95,6 +95,8 @@ class EvolutionResult:
     warnings: list[str]
     usage: Usage
     algorithm: str
+    flip_rate: float | None = None
+    """With `repeats` above 1, the share of cases on which the start's samples scored unequally."""
     state: dict[str, str] = field(repr=False)
     initial: str = field(repr=False)
     """The starting artifact, rendered."""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
+
+from agentdescent.errors import InputError
 
 if TYPE_CHECKING:
     from agentdescent.models import Message, Model, Reply
@@ -35,14 +38,35 @@ class Scope(Protocol):
     def request(self, model: Model, messages: Sequence[Message]) -> Reply: ...
 
 
+class Worker(Protocol):
+    """An actor at work. A thread that it starts has no scope, so that thread's requests stray."""
+
+    @property
+    def run(self) -> object | None:
+        """`None` once its run has stopped."""
+
+    def adopt(self, model: Model, messages: Sequence[Message]) -> Reply: ...
+
+
 SCOPE: ContextVar[Scope | None] = ContextVar("agentdescent_scope", default=None)
-
-# A thread that an actor starts does not inherit SCOPE. Its requests still have to be counted.
-WORKING: dict[Scope, None] = {}
+WORKING: dict[Worker, None] = {}
 
 
-def current_scope() -> Scope | None:
-    return SCOPE.get() or next(reversed(list(WORKING)), None)
+def current_door() -> Callable[[Model, Sequence[Message]], Reply] | None:
+    """Where the calling code's model requests must go, if it is part of a run."""
+    if (scope := SCOPE.get()) is not None:
+        return scope.request
+    working = list(WORKING)
+    if not working or threading.current_thread() is threading.main_thread():
+        return None
+    by_run = {worker.run: worker for worker in working}
+    live = [worker for run, worker in by_run.items() if run is not None]
+    if len(live) > 1:
+        raise InputError(
+            "Several runs are under way, and a model was called from a thread that belongs to "
+            "none. Start that thread's work with contextvars.copy_context().run."
+        )
+    return (live or working)[0].adopt
 
 
 def current_brief() -> Brief:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from agentdescent.errors import InputError, choices_hint
 
@@ -16,6 +16,7 @@ DEFAULT_ROUNDS = 15
 Count = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(gt=0)]
+Money = Annotated[float, Field(ge=0)]
 
 
 class Group(BaseModel):
@@ -48,28 +49,46 @@ class Stopping(Group):
     target_reward: float | None = None
 
 
+class Price(Group):
+    """US dollars per million tokens. Cached input costs as other input does, unless given."""
+
+    input: Money
+    output: Money
+    cached: Money | None = None
+
+
 class Limits(Group):
     max_calls: Annotated[int, Field(ge=0)] | None = None
     max_rollouts: Count | None = None
     max_seconds: Amount | None = None
     max_cost: Amount | None = None
-    usd_per_call: Amount | None = None
+    usd_per_call: Money | None = None
+    """The most that a call can cost, where its price is not known."""
+    prices: Price | dict[str, Price] | None = None
+    """One price for every model that is billed by the token, or one for each model's name."""
 
-    @model_validator(mode="after")
-    def _cost_is_bounded(self) -> Self:
-        if self.max_cost is not None and self.usd_per_call is None:
-            raise ValueError("max_cost needs usd_per_call, the most that one call can cost")
-        return self
+    @field_validator("prices", mode="before")
+    @classmethod
+    def _one_price_or_many(cls, prices: object) -> object:
+        """Told apart here, so that a mistake gets one message rather than one for each form."""
+        if isinstance(prices, Mapping) and all(isinstance(p, Mapping) for p in prices.values()):
+            return {name: validated(Price, price) for name, price in prices.items()}
+        return None if prices is None else validated(Price, prices)
 
     @property
     def any(self) -> bool:
-        return any(v is not None for k, v in vars(self).items() if k.startswith("max_"))
+        return bool(self.budgets)
+
+    @property
+    def budgets(self) -> dict[str, float]:
+        """The limits that are set, by keyword."""
+        return {k: v for k, v in vars(self).items() if k.startswith("max_") and v is not None}
 
     @property
     def call_cap(self) -> tuple[int, str] | None:
-        """The most calls allowed, and the keyword that says so."""
+        """The most calls if each is charged `usd_per_call`, and the keyword that says so."""
         caps = [] if self.max_calls is None else [(self.max_calls, "max_calls")]
-        if self.max_cost is not None and self.usd_per_call is not None:
+        if self.max_cost is not None and self.usd_per_call:
             caps.append((math.floor(round(self.max_cost / self.usd_per_call, 9)), "max_cost"))
         return min(caps, default=None)
 

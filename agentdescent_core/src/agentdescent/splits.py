@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from agentdescent.errors import DataError
@@ -135,11 +135,16 @@ def _families(tasks: Sequence[Task]) -> list[list[int]]:
     return list(families.values())
 
 
+def twin_key(task: Task) -> tuple[str, ...]:
+    """Equal for one case that is given twice: the same inputs, after normalising."""
+    named = task.meta.get("inputs")
+    values = [named[name] for name in sorted(named)] if isinstance(named, Mapping) else [named]
+    inputs = [normalise(str(text)) for text in [task.prompt, *values] if text is not None]
+    return ("twin", *inputs) if any(inputs) else ("id", str(task.id))
+
+
 def _links(task: Task) -> Iterator[tuple[str, ...]]:
-    inputs = [task.prompt, *(v for _, v in sorted(task.meta.get("inputs", {}).items()))]
-    twin = tuple(normalise(str(text)) for text in inputs)
-    if any(twin):
-        yield ("twin", *twin)
+    yield twin_key(task)
     if task.meta.get("group") not in (None, ""):
         yield ("group", str(task.meta["group"]))
 

@@ -1,120 +1,154 @@
 """The budget. Nothing is spent that was not first reserved here.
 
-It keeps two counts. The hard one is of calls really made, on any thread. The planned one moves
-only on the engine's thread, in logical order, and is the one that decisions rest on.
+It keeps two counts. The hard one, in `accounts`, is of calls really made, on any thread. The
+planned one moves only on the engine's thread, in logical order, and is what decisions rest on.
 """
 
 from __future__ import annotations
 
 import math
-import threading
 import time
-from contextvars import ContextVar
-from enum import Enum
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
+from agentdescent.engine.accounts import Accounts, Hold, in_nanos
 from agentdescent.engine.journal import Ending
 from agentdescent.engine.stops import OutOfBudget
-from agentdescent.result import Usage
+from agentdescent.engine.tabs import PURPOSE, Demand, Purpose, Tab
 from agentdescent.settings import Limits
+
+__all__ = ["PURPOSE", "SOLVE", "Budget", "Purpose", "Reservation"]
 
 SOLVE = "solve"
 _TIME_MARGIN = 1.5
+_OWN_SECONDS = 0.0005
+"""The engine's own work on one evaluation, with room for a busy machine."""
+_SEARCH_SHARE = 0.95
+"""The rest of `max_seconds` is slack for the test."""
 
 
-class Purpose(Enum):
-    """Exploring leaves enough for one gate decision, and both leave enough for the test."""
-
-    EXPLORE = "explore"
-    GATE = "gate"
-    TEST = "test"
-
-
-PURPOSE: ContextVar[Purpose] = ContextVar("agentdescent_purpose", default=Purpose.GATE)
+class Reservation(NamedTuple):
+    calls: int
+    nanos: int
 
 
 class Budget:
     def __init__(self, limits: Limits, slots: int, saved: dict[str, Any]) -> None:
-        self.limits = limits
-        self.usage = Usage(rollouts=saved.get("rollouts", 0))
-        self._slots = slots
-        cap: tuple[float, str] = limits.call_cap or (math.inf, "max_calls")
-        self._cap, self._cap_name = cap
-        self._lock = threading.Lock()
-        self._started: float = time.monotonic() - saved.get("seconds", 0.0)
-        self._settled: int = saved.get("settled", 0)
-        self._reserved = 0
-        # By role: jobs done, the calls that they asked for, and the seconds that they took.
-        self._demand: dict[str, list[float]] = saved.get("demand", {})
-        self._kept_back = dict.fromkeys(Purpose, 0)
+        self.limits, self._slots = limits, slots
+        self.accounts = Accounts(limits)
+        self.usage = self.accounts.usage
+        self.usage.rollouts = saved.get("rollouts", 0)
+        self.set_clock(0.0)
+        self.planned = 0
+        """Calls that are settled or reserved."""
+        self._planned_nanos = self._reserved = 0
+        self._unsettled: dict[int, int] = {}
+        self._demand = {role: Demand(**known) for role, known in saved.get("demand", {}).items()}
+        self._solve = self._demand_of(SOLVE)
+        self._kept = dict.fromkeys(Purpose, 0)
 
     def snapshot(self) -> dict[str, Any]:
         """The state to checkpoint. With nothing in flight, the two counts are made to agree."""
         if not self._reserved:
-            self._settled = self.usage.calls
-        return {
-            "settled": self._settled,
-            "demand": self._demand,
-            "rollouts": self.usage.rollouts,
-            "seconds": self.seconds,
-        }
+            self.planned, self._planned_nanos = self.usage.calls, self.accounts.nanos
+            self._unsettled.clear()
+        demand = {role: vars(demand) for role, demand in self._demand.items()}
+        return {"demand": demand, "rollouts": self.usage.rollouts}
+
+    # Time.
+
+    def set_clock(self, seconds: float) -> None:
+        self._started = time.monotonic() - seconds
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    @property
-    def seconds_left(self) -> float:
-        return (self.limits.max_seconds or math.inf) - self.seconds
+    def spare_seconds(self, purpose: Purpose) -> float:
+        """The time that is left, less what later work needs."""
+        if self.limits.max_seconds is None:
+            return math.inf
+        if purpose is Purpose.TEST:
+            return self.limits.max_seconds - self.seconds
+        kept = math.ceil(self._kept[purpose] / self._slots) * self._wave_seconds
+        return _SEARCH_SHARE * self.limits.max_seconds - self.seconds - kept
 
     @property
-    def planned(self) -> int:
-        return self._settled + self._reserved
+    def _wave_seconds(self) -> float:
+        return _TIME_MARGIN * (self._solve.seconds + self._slots * _OWN_SECONDS)
+
+    def _evaluations_in(self, seconds: float) -> float:
+        return seconds if math.isinf(seconds) else seconds // self._wave_seconds * self._slots
+
+    # The planned count.
+
+    def expect(self, role: str, usd: float | None) -> None:
+        """What to suppose that a job costs, until one has been seen."""
+        if not (demand := self._demand_of(role)).jobs:
+            demand.nanos = in_nanos(usd)
 
     def keep_back(self, *, gate: int, test: int) -> None:
         """Set aside so many evaluations."""
-        self._kept_back = {Purpose.EXPLORE: gate + test, Purpose.GATE: test, Purpose.TEST: 0}
+        self._kept = {Purpose.EXPLORE: gate + test, Purpose.GATE: test, Purpose.TEST: 0}
 
     def price(self, role: str) -> int:
         """The calls that one job of this role has needed so far."""
-        jobs, calls, _ = self._demand.get(role, (1, 1, 0))
-        return max(1, math.ceil(calls / jobs))
+        return self._demand_of(role).calls
 
     def room(self, purpose: Purpose) -> tuple[float, str]:
-        """How many calls may still be planned, and the keyword of the limit that says so."""
-        price = self.price(SOLVE)
-        kept = self._kept_back[purpose] * price
-        by_calls = (self._cap - self.planned - kept, self._cap_name)
-        if self.limits.max_seconds is None:
-            return by_calls
-        in_time = self._evaluations_in(self.seconds_left) * price - self._reserved - kept
-        return min(by_calls, (in_time, "max_seconds"))
+        """How many of the solver's calls may still be planned, and the limit that says so."""
+        price = self._solve.calls
+        by_calls = self.accounts.most_calls - self.planned - self._kept[purpose] * price
+        rooms = [(by_calls, "max_calls")]
+        if self.limits.max_cost is not None:
+            rooms.append((self._evaluations_for(self._spare_nanos(purpose)) * price, "max_cost"))
+        # The test needs no margin: it scores as many pairs as the time allows.
+        if self.limits.max_seconds is not None and purpose is not Purpose.TEST:
+            in_time = self._evaluations_in(self.spare_seconds(purpose))
+            rooms.append((in_time * price - self._reserved, "max_seconds"))
+        return min(rooms)
 
     def evaluations(self, purpose: Purpose) -> float:
         """How many more runs of one case can be planned."""
-        return _whole(max(0, self.room(purpose)[0]) / self.price(SOLVE))
+        room = max(0, self.room(purpose)[0])
+        return room if math.isinf(room) else room // self._solve.calls
 
     def evaluations_in_all(self) -> float:
         """How many runs of one case the whole budget pays for."""
-        in_time = self._evaluations_in(self.limits.max_seconds or math.inf)
-        return _whole(min(self._cap / self.price(SOLVE), in_time))
+        total = min(self._totals())[0]
+        return total if math.isinf(total) else max(0, math.floor(total))
 
     @property
     def tightest_limit(self) -> str:
-        return self.room(Purpose.TEST)[1]
+        return min(self._totals())[1]
 
-    def reserve(self, calls: int, purpose: Purpose) -> None:
-        room, limit = self.room(purpose)
-        if calls > max(0, room):
-            raise OutOfBudget(limit)
-        self._reserved += calls
+    def reserve(self, role: str, jobs: int, purpose: Purpose) -> Reservation:
+        """Plan so many jobs, or raise `OutOfBudget`. Returns what each one holds."""
+        demand = self._demand_of(role)
+        calls, nanos = jobs * demand.calls, jobs * demand.nanos
+        if jobs:
+            room, limit = self.room(purpose)
+            if calls > room:
+                raise OutOfBudget(limit)
+            if nanos and nanos + demand.headroom > self._spare_nanos(purpose):
+                raise OutOfBudget("max_cost")
+        self._plan(calls, nanos)
+        return Reservation(demand.calls, demand.nanos)
 
-    def settle(self, role: str, reserved: int, charged: int, asked: int, seconds: float) -> None:
-        self._reserved -= reserved
-        self._settled += charged
-        if asked:
-            jobs, calls, took = self._demand.get(role, (0, 0, 0.0))
-            self._demand[role] = [jobs + 1, calls + asked, took + seconds]
+    def settle(self, reserved: Reservation, tab: Tab) -> None:
+        self._plan(-reserved.calls, -reserved.nanos)
+        self.charge(tab.calls)
+
+    def learn(self, role: str, tab: Tab, seconds: float) -> None:
+        if tab.asked:
+            self._demand_of(role).learn(tab, seconds)
+
+    def charge(self, numbers: Iterable[int]) -> None:
+        """A call is charged to the first job in logical order that used it, whichever made it."""
+        for number in numbers:
+            if (nanos := self._unsettled.pop(number, None)) is not None:
+                self.planned += 1
+                self._planned_nanos += nanos
 
     def count_rollouts(self, count: int) -> None:
         if count > self.rollouts_left:
@@ -123,49 +157,71 @@ class Budget:
 
     @property
     def rollouts_left(self) -> float:
-        return (self.limits.max_rollouts or math.inf) - self.usage.rollouts
+        return max(0, (self.limits.max_rollouts or math.inf) - self.usage.rollouts)
+
+    # The hard count. Only the test may use what is kept for the test.
 
     def take(self, role: str, purpose: Purpose) -> None:
-        """Count one real call, or refuse it. Only the test may use what is kept for the test."""
-        kept = 0 if purpose is Purpose.TEST else self._kept_back[Purpose.GATE]
-        with self._lock:
-            if self.usage.calls + 1 + kept * self.price(SOLVE) > self._cap:
-                raise OutOfBudget(self._cap_name)
-            if self._evaluations_in(self.seconds_left) <= kept:
+        """Count one real call, or refuse it."""
+        self.accounts.take(role, self._kept_for_test(purpose) * self._solve.calls)
+
+    def hold(
+        self,
+        usd: float | None,
+        purpose: Purpose,
+        check: Callable[[], None],
+        *,
+        for_request: bool = False,
+        stray: bool = False,
+    ) -> Hold | None:
+        """Set aside the most that a call can cost, or refuse it."""
+        if self.limits.max_cost is None or not usd:
+            return None
+        hold = Hold(in_nanos(usd), for_request)
+        kept = self._kept_for_test(purpose) * self._solve.nanos
+        self.accounts.hold(hold, kept, check, stray=stray)
+        return hold
+
+    def check_time(self, role: str, purpose: Purpose) -> None:
+        """Refuse a call that is not expected to end in time."""
+        if self.limits.max_seconds is not None:
+            demand = self._demand.get(role) or self._solve
+            if self.spare_seconds(purpose) <= demand.seconds / demand.calls:
                 raise OutOfBudget("max_seconds")
-            self._count(role, 1)
 
-    def give_back(self, role: str) -> None:
-        with self._lock:
-            self._count(role, -1)
+    def record(self, number: int, ending: Ending) -> None:
+        self.accounts.record(ending)
+        self._unsettled[number] = in_nanos(ending.cost)
 
-    def remember(self, ending: Ending) -> None:
-        """Count a call that an earlier process made."""
-        if ending.counted:
-            self._count(ending.role, 1)
-            self.record(ending)
+    def remember(self, number: int, ending: Ending) -> None:
+        """Count a call that an earlier process made. It is still to be charged."""
+        self.accounts.remember(ending)
+        self._unsettled[number] = in_nanos(ending.cost)
 
-    def record(self, ending: Ending) -> None:
-        usage, spent = self.usage, ending.spent
-        with self._lock:
-            usage.failed_calls += ending.counted and ending.error is not None
-            if spent is not None:
-                usage.input_tokens += spent.input_tokens
-                usage.output_tokens += spent.output_tokens
-                usage.cached_tokens += spent.cached_tokens
-                if spent.cost is not None:
-                    usage.cost = (usage.cost or 0.0) + spent.cost
+    def _kept_for_test(self, purpose: Purpose) -> int:
+        return 0 if purpose is Purpose.TEST else self._kept[Purpose.GATE]
 
-    def _count(self, role: str, calls: int) -> None:
-        self.usage.calls += calls
-        self.usage.calls_by_role[role] = self.usage.calls_by_role.get(role, 0) + calls
+    def _demand_of(self, role: str) -> Demand:
+        return self._demand.get(role) or self._demand.setdefault(role, Demand())
 
-    def _evaluations_in(self, seconds: float) -> float:
-        jobs, _, took = self._demand.get(SOLVE, (1, 1, 0.0))
-        if seconds <= 0:
-            return 0
-        return _whole(seconds / (_TIME_MARGIN * took / jobs)) * self._slots if took else math.inf
+    def _plan(self, calls: int, nanos: int) -> None:
+        self._reserved += calls
+        self.planned += calls
+        self._planned_nanos += nanos
 
+    def _spare_nanos(self, purpose: Purpose) -> float:
+        kept = self._kept[purpose] * self._solve.nanos
+        return self.accounts.most_nanos - self._planned_nanos - kept
 
-def _whole(amount: float) -> float:
-    return amount if math.isinf(amount) else math.floor(amount)
+    def _evaluations_for(self, nanos: float) -> float:
+        """The last of them must still be able to reserve its highest cost."""
+        if math.isinf(nanos) or not self._solve.nanos:
+            return math.inf
+        return (nanos - self._solve.headroom) // self._solve.nanos
+
+    def _totals(self) -> list[tuple[float, str]]:
+        return [
+            (self.accounts.most_calls / self._solve.calls, "max_calls"),
+            (self._evaluations_for(self.accounts.most_nanos), "max_cost"),
+            (self._evaluations_in(self.limits.max_seconds or math.inf), "max_seconds"),
+        ]

@@ -2,101 +2,105 @@
 
 from __future__ import annotations
 
-import contextlib
 import contextvars
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, InvalidStateError
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
 from queue import SimpleQueue
 from typing import Any
 
-from agentdescent.engine.budget import PURPOSE, Budget
-from agentdescent.engine.door import Door, Tab
-from agentdescent.engine.stops import OutOfBudget, RunStopped
-from agentdescent.engine.strands import Strands
+from agentdescent.engine.budget import Budget
+from agentdescent.engine.door import Door
+from agentdescent.engine.stops import RunStopped
+from agentdescent.engine.strands import Pending, Strands
+from agentdescent.engine.tabs import PURPOSE, Purpose, Tab
+from agentdescent.errors import CallError, describe
+
+Body = Callable[[Tab], Any]
 
 
-@dataclass(frozen=True)
-class Work:
-    """Something to pay for. Equal keys that are in flight together share one job."""
+class Job(Pending[Any]):
+    __slots__ = ("body", "seconds", "tab")
 
-    role: str
-    key: object
-    body: Callable[[Tab], Any]
-
-
-@dataclass
-class _Job:
-    work: Work
-    tab: Tab
-    reserved: int
-    future: Future[Any] = field(default_factory=Future)
-    seconds: float = 0.0
+    def __init__(self, body: Body, tab: Tab) -> None:
+        super().__init__()
+        self.body, self.tab, self.seconds = body, tab, 0.0
 
 
 class Dispatcher:
     def __init__(self, door: Door, budget: Budget, strands: Strands, slots: int) -> None:
         self.door, self._budget, self._strands, self._slots = door, budget, strands, slots
-        self._flying: dict[object, _Job] = {}
-        self._queue: SimpleQueue[_Job | None] = SimpleQueue()
+        self._flying: dict[object, Job] = {}
+        self._queue: SimpleQueue[Job | None] = SimpleQueue()
         self._threads = 0
+        self._has_stuck_threads = False
         self._callers_context = contextvars.copy_context()
 
-    def run(self, works: Sequence[Work]) -> list[Future[Any]]:
-        """Do all of them, or none if they cannot all be paid for. The futures come back done."""
-        self.door.check()
-        purpose = PURPOSE.get()
-        wanted = {work.key: work for work in works if work.key not in self._flying}
-        own = [_Job(w, Tab(purpose), self._budget.price(w.role)) for w in wanted.values()]
-        self._budget.reserve(sum(job.reserved for job in own), purpose)
-        for job in own:
-            self._flying[job.work.key] = job
-            self._queue.put(job)
-        self._grow()
-        futures = [self._flying[work.key].future for work in works]
-        self._strands.wait(futures)
-        for job in own:
-            del self._flying[job.work.key]
-            whole = 0 if isinstance(job.future.exception(), RunStopped) else job.tab.asked
-            self._budget.settle(job.work.role, job.reserved, job.tab.charged, whole, job.seconds)
-        return futures
+    def run(self, role: str, bodies: Mapping[Any, Body]) -> list[Job]:
+        """Do all of them, or none if they cannot all be paid for. The jobs come back done.
 
-    def abandon(self, stop: RunStopped) -> None:
+        Equal keys that are in flight together share one job.
+        """
+        self.door.check()
+        purpose, flying, budget = PURPOSE.get(), self._flying, self._budget
+        own = {key: Job(body, Tab(purpose)) for key, body in bodies.items() if key not in flying}
+        reserved = budget.reserve(role, len(own), purpose)
+        flying |= own
+        self._start(own.values())
+        jobs = [flying[key] for key in bodies]
+        self._strands.wait(jobs)
+        for key, job in own.items():
+            del flying[key]
+            budget.settle(reserved, job.tab)
+            if not isinstance(job.error, RunStopped):
+                budget.learn(role, job.tab, job.seconds)
+        return jobs
+
+    def abandon(self, stop: RunStopped, purposes: Collection[Purpose] = tuple(Purpose)) -> None:
         """Stop waiting for the calls in flight. Any thread may call this."""
-        if not isinstance(stop, OutOfBudget):
-            self.door.close(stop)
         for job in list(self._flying.values()):
-            with contextlib.suppress(InvalidStateError):
-                job.future.set_exception(stop)
+            if job.tab.purpose in purposes and not job.done:
+                self._has_stuck_threads = True
+                job.finish(error=stop)
 
     def close(self) -> None:
         self.door.close(RunStopped("cancelled"))
-        for _ in range(self._threads):
-            self._queue.put(None)
+        self._dismiss_threads()
 
-    def _grow(self) -> None:
+    def _start(self, jobs: Collection[Job]) -> None:
+        if self._has_stuck_threads:
+            self._has_stuck_threads = False
+            self._dismiss_threads()
+            self.door.free_slots()
+        for job in jobs:
+            self._queue.put(job)
         # Daemon threads, unlike the standard pool's: a call that hangs must not hold the process.
         while self._threads < min(self._slots, len(self._flying)):
             self._threads += 1
-            context = self._callers_context.copy()
-            threading.Thread(target=context.run, args=[self._serve], daemon=True).start()
+            serve, args = self._callers_context.copy().run, (self._serve, self._queue)
+            threading.Thread(target=serve, args=args, daemon=True).start()
 
-    def _serve(self) -> None:
-        while (job := self._queue.get()) is not None:
-            with contextlib.suppress(InvalidStateError):
+    def _dismiss_threads(self) -> None:
+        for _ in range(self._threads):
+            self._queue.put(None)
+        self._queue, self._threads = SimpleQueue(), 0
+
+    def _serve(self, queue: SimpleQueue[Job | None]) -> None:
+        while (job := queue.get()) is not None:
+            if not job.done:
                 self._do(job)
 
-    def _do(self, job: _Job) -> None:
-        started = time.monotonic()
+    def _do(self, job: Job) -> None:
+        started, value = time.monotonic(), None
+        error: BaseException | None = None
         try:
-            value = job.work.body(job.tab)
-        except BaseException as error:
-            if isinstance(error, KeyboardInterrupt):
-                self.door.close(RunStopped("cancelled"))
-            job.seconds = time.monotonic() - started
-            job.future.set_exception(error)
-        else:
-            job.seconds = time.monotonic() - started
-            job.future.set_result(value)
+            value = job.body(job.tab)
+        except (CallError, RunStopped) as expected:
+            error = expected
+        except BaseException as grave:  # It ends the run, so no other job is worth paying for.
+            error, cancelled = grave, isinstance(grave, KeyboardInterrupt)
+            self.door.close(
+                RunStopped("cancelled") if cancelled else RunStopped("error", describe(grave))
+            )
+        job.seconds = time.monotonic() - started
+        job.finish(value, error)

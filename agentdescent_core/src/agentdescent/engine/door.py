@@ -5,17 +5,21 @@ from __future__ import annotations
 import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
-from agentdescent.engine.budget import Budget, Purpose
+from agentdescent.engine.accounts import in_nanos
+from agentdescent.engine.budget import Budget
 from agentdescent.engine.executor import Executor
 from agentdescent.engine.journal import Ending, Journal
 from agentdescent.engine.observers import Observer
-from agentdescent.engine.pacing import Pacer
+from agentdescent.engine.pacing import Pacer, Slots
+from agentdescent.engine.pricing import Quote, quote, unbounded
 from agentdescent.engine.stops import RunStopped
+from agentdescent.engine.tabs import Tab
+from agentdescent.engine.visits import Invocation, Visit
 from agentdescent.errors import (
     CallError,
     FatalCallError,
@@ -25,35 +29,25 @@ from agentdescent.errors import (
     describe,
 )
 from agentdescent.models import Message, Model, Reply, answer_of, backoff
-from agentdescent.scope import SCOPE, WORKING, Brief
+from agentdescent.scope import WORKING
 from agentdescent.text import digest
 
 _FATAL_STATUSES = (401, 402, 403)
 
-
-@dataclass
-class Tab:
-    """What one job has run up."""
-
-    purpose: Purpose
-    charged: int = 0
-    asked: int = 0
-    """Calls that it needed, whether or not the cache had them."""
-    tokens: int = 0
+Memo = dict[str, Any]
+"""A cached result: its `value` or its `error`, and the `tab` that it ran up."""
 
 
-@dataclass(frozen=True)
-class Invocation:
-    """One call to an actor, such as the user's `run`."""
-
-    role: str
-    function: Callable[..., Any]
-    args: Sequence[Any]
+@dataclass(slots=True)
+class _Request:
+    visit: Visit
+    model: Model
+    messages: Sequence[Message]
     key: str | None
-    """Names its result in the cache. One with no key is no call itself, and is not cached."""
-    sample: int = 0
-    brief: Brief | None = None
-    to_json: Callable[[Any], Any] = lambda value: value
+    stray: bool
+    pacer: Pacer
+    tab: Tab
+    quote: Quote
 
 
 class Door:
@@ -63,21 +57,22 @@ class Door:
         self, budget: Budget, journal: Journal, executor: Executor, slots: int, observer: Observer
     ) -> None:
         self._budget, self._journal, self._executor = budget, journal, executor
-        self._observer = observer
-        self._slots = slots
-        self._in_flight = threading.Semaphore(slots)
+        self._observer, self._limits = observer, budget.limits
+        self._slots = Slots(slots)
         self._pacers: dict[str, Pacer] = {}
         self._asking: dict[str, threading.Lock] = {}
-        self._cache: dict[str, Any] = {}
-        # Paid for after the last checkpoint: replaying them must be charged as making them was.
-        self._prepaid: dict[str, int] = {}
+        self._has_strays = False
         self.stopped: RunStopped | None = None
-        for ending, unsettled in journal.calls():
-            budget.remember(ending)
-            if ending.key is not None:
-                self._cache[ending.key] = ending.value
-                if unsettled:
-                    self._prepaid[ending.key] = ending.value.get("charged", 1)
+
+        earlier = journal.calls()
+        self._numbers = itertools.count(max(earlier, default=0) + 1)
+        self._cache: dict[str, Memo] = {e.key: e.value for e in earlier.values() if e.key}
+        for number, ending in earlier.items():
+            if ending.counted:
+                budget.remember(number, ending)
+        # Calls after the last checkpoint are charged as they are replayed, as they were when made.
+        self._prepaid = [number for number in earlier if number > journal.checkpointed]
+        budget.charge(number for number in earlier if number <= journal.checkpointed)
 
     def close(self, stop: RunStopped) -> None:
         """Refuse every call from now on."""
@@ -88,26 +83,46 @@ class Door:
             raise RunStopped(self.stopped.reason, self.stopped.error)
 
     def forget_prepaid(self) -> None:
-        self._prepaid.clear()
+        """At a checkpoint, charge what an earlier process paid for and this one did not replay."""
+        self._budget.charge(self._prepaid)
+        self._prepaid = []
+
+    def free_slots(self) -> None:
+        """Calls that the run has given up waiting for must not keep others out."""
+        for slots in [self._slots, *self._pacers.values()]:
+            slots.free_all()
+
+    # Actors.
 
     def invoke(self, tab: Tab, call: Invocation) -> Any:
         """The actor's value as JSON. It counts as one call unless it makes requests of its own."""
         if call.key is None:
             return self._visit(Visit(self, tab, call))
-        if call.key not in self._cache:
-            self._cache[call.key] = self._first_time(tab, call)
-        else:
-            tab.charged += self._prepaid.pop(call.key, 0)
-            tab.asked += self._cache[call.key]["asked"]
-            tab.tokens += self._cache[call.key]["tokens"]
-        memo = self._cache[call.key]
+        memo = self._once(call.key, tab, partial(self._first_time, tab, call))
         if "error" in memo:
             raise (UnusableReply if memo["unusable"] else CallError)(memo["error"])
         return memo["value"]
 
-    def _first_time(self, tab: Tab, call: Invocation) -> dict[str, Any]:
-        visit = Visit(self, tab, call)
-        visit.tickets.append(self._begin(tab, call.role))
+    def _once(self, key: str, tab: Tab, make: Callable[[], Memo]) -> Memo:
+        """Of jobs that want the same thing at once, one pays for it."""
+        with self._asking.setdefault(key, threading.Lock()):
+            if (memo := self._cache.get(key)) is None:
+                memo = self._cache[key] = make()
+            else:
+                tab.add(*memo["tab"])
+            self._asking.pop(key, None)
+        return memo
+
+    def _first_time(self, tab: Tab, call: Invocation) -> Memo:
+        visit, flat_rate = Visit(self, tab, call), self._limits.usd_per_call
+        visit.hold = self._budget.hold(flat_rate, tab.purpose, partial(self._admit, visit))
+        try:
+            visit.tickets.append(self._begin(visit, None, flat_rate))
+            return self._answer(visit)
+        finally:
+            self._budget.accounts.release(visit.hold)
+
+    def _answer(self, visit: Visit) -> Memo:
         try:
             memo = {"value": self._visit(visit)}
         except BaseException as error:
@@ -116,21 +131,9 @@ class Door:
                 raise
             memo = {"error": str(error), "unusable": isinstance(error, UnusableReply)}
         self._end_visit(visit, memo, memo.get("error"))
+        if memo.get("value") is not None and not (visit.requests or self._has_strays):
+            self._check_bounded(self._limits.usd_per_call, f"the {visit.call.role} function")
         return memo
-
-    def _end_visit(self, visit: Visit, memo: dict[str, Any] | None, error: str | None) -> None:
-        tab, call, ticket = visit.tab, visit.call, visit.take_ticket()
-        counted = not visit.requests
-        if counted:
-            tab.asked += 1
-        elif ticket is not None:
-            tab.charged -= 1
-            self._budget.give_back(call.role)
-        if memo is not None:
-            memo |= {"charged": tab.charged, "asked": tab.asked, "tokens": tab.tokens}
-        self._end(
-            ticket, Ending(call.role, call.key if memo else None, memo, error, counted=counted)
-        )
 
     def _visit(self, visit: Visit) -> Any:
         call = visit.call
@@ -145,118 +148,138 @@ class Door:
             raise visit.cut_short
         return call.to_json(value)
 
+    def _end_visit(self, visit: Visit, memo: Memo | None, error: str | None) -> None:
+        tab, call, ticket = visit.tab, visit.call, visit.take_ticket()
+        number, counted = ticket or next(self._numbers), not visit.requests
+        cost = self._limits.usd_per_call if counted else None
+        if counted:
+            tab.add([number], 1, in_nanos(cost), 0, 0)
+            tab.paid = True
+        elif ticket is not None:
+            self._budget.accounts.give_back(call.role)
+        key = None
+        if memo is not None:
+            key, memo["tab"] = call.key, tab.totals()
+        self._end(number, Ending(call.role, key, memo, error, None, cost, counted))
+
     def _classified(self, error: Exception) -> BaseException:
         if isinstance(error, FatalCallError) or getattr(error, "status_code", 0) in _FATAL_STATUSES:
             self._fail(error)
         return error if isinstance(error, CallError | InputError) else CallError(describe(error))
 
-    def _fail(self, error: Exception) -> NoReturn:
-        stop = RunStopped("error", describe(error))
-        self.close(stop)
-        raise stop
+    # Their requests to models.
 
-    def request(self, visit: Visit, model: Model, messages: Sequence[Message]) -> Reply:
-        tab, identity = visit.tab, digest(model.identity())
-        tab.asked += 1
-        # A request from a thread of the actor's own cannot be tied to its sample.
-        cacheable = model.cacheable and SCOPE.get() is visit
-        key = visit.key_for(identity, messages) if cacheable else None
-        with self._asking.setdefault(key, threading.Lock()) if key else nullcontext():
-            if key in self._cache:
-                tab.charged += self._prepaid.pop(key, 0)
-                reply = Reply(**self._cache[key])
-            else:
-                pacer = self._pacers.get(identity) or self._new_pacer(identity)
-                reply = self._with_retries(visit, model, messages, key, pacer)
-            self._asking.pop(key or "", None)
-        tab.tokens += reply.input_tokens + reply.output_tokens
-        return reply
+    def request(
+        self, visit: Visit, model: Model, messages: Sequence[Message], *, stray: bool
+    ) -> Reply:
+        """A stray request cannot be tied to its actor, so it is not cached and uses no ticket."""
+        identity, tab = digest(model.identity()), Tab(visit.tab.purpose)
+        key = visit.key_for(identity, messages) if model.cacheable and not stray else None
+        pacer = self._pacers.get(identity) or self._new_pacer(identity)
+        quoted = quote(model, messages, self._limits)
+        self._check_bounded(quoted.most, model)
+        self._has_strays |= stray
+        if not stray:
+            self._budget.accounts.release(visit.hold)
+        request = _Request(visit, model, messages, key, stray, pacer, tab, quoted)
+        visit.tab.asked += 1
+        try:
+            make = partial(self._with_retries, request)
+            return Reply(**(self._once(key, tab, make) if key else make())["value"])
+        finally:
+            visit.tab.add(*tab.totals())
+            visit.tab.paid |= tab.paid
 
     def _new_pacer(self, identity: str) -> Pacer:
-        return self._pacers.setdefault(identity, Pacer(self._slots))
+        return self._pacers.setdefault(identity, Pacer(self._slots.size))
 
-    def _with_retries(
-        self, visit: Visit, model: Model, messages: Sequence[Message], key: str | None, pacer: Pacer
-    ) -> Reply:
+    def _with_retries(self, request: _Request) -> Memo:
         not_before, attempt = 0.0, 0
         while True:
             try:
-                with pacer.slot(not_before, self.check), self._in_flight:
-                    return self._send(visit, model, messages, key, pacer)
+                return self._attempt(request, not_before)
             except FatalCallError as error:
                 self._fail(error)
             except PassingCallError as error:
-                if attempt >= model.retries:
+                if attempt >= request.model.retries:
                     raise
                 self._observer.on_note(f"retrying: {error}")
                 not_before = time.monotonic() + backoff(attempt, error.retry_after)
                 attempt += 1
 
-    def _send(
-        self, visit: Visit, model: Model, messages: Sequence[Message], key: str | None, pacer: Pacer
-    ) -> Reply:
-        self.check()
-        role, ticket = visit.call.role, visit.take_ticket()
-        ticket = self._begin(visit.tab, role) if ticket is None else ticket
+    def _attempt(self, request: _Request, not_before: float) -> Memo:
+        admit = partial(self._admit, request.visit)
+        hold = self._budget.hold(
+            request.quote.most, request.tab.purpose, admit, for_request=True, stray=request.stray
+        )
         try:
-            reply = answer_of(model.send(messages))
-        except Exception as error:
+            with request.pacer.slot(admit, not_before), self._slots.slot(admit):
+                return self._send(request)
+        finally:
+            self._budget.accounts.release(hold)
+
+    def _send(self, request: _Request) -> Memo:
+        visit, pacer = request.visit, request.pacer
+        self._admit(visit)
+        ticket = None if request.stray else visit.take_ticket()
+        number = self._begin(visit, ticket, request.quote.most)
+        try:
+            reply = answer_of(request.model.send(request.messages))
+        except BaseException as error:
+            spent = getattr(error, "spent", None)
             if isinstance(error, FatalCallError):  # Before the slot is free for another call.
                 self.close(RunStopped("error", str(error)))
-            spent = getattr(error, "spent", None)
-            self._end(ticket, Ending(role, error=describe(error), spent=spent))
+                spent = Reply("")
+            ending = self._billed(request, number, spent)
+            self._end(number, ending._replace(error=describe(error)))
             if isinstance(error, PassingCallError):
-                pacer.failed(error)
+                pacer.failed(error, visit.call.subject)
+            elif isinstance(error, UnusableReply):
+                pacer.succeeded()
             raise
         pacer.succeeded()
-        if key is not None:
-            self._cache[key] = vars(reply)
-        self._end(ticket, Ending(role, key, vars(reply), spent=reply))
-        return reply
+        ending = self._billed(request, number, reply)
+        memo = {"value": vars(reply), "tab": request.tab.totals()}
+        self._end(number, ending._replace(key=request.key, value=memo))
+        return memo
 
-    def _begin(self, tab: Tab, role: str) -> int:
+    def _billed(self, request: _Request, number: int, spent: Reply | None) -> Ending:
+        cost = request.quote.cost(spent)
+        reserved = max(request.quote.most or 0, self._limits.usd_per_call or 0)
+        tokens = spent.input_tokens + spent.output_tokens if spent else 0
+        request.tab.add([number], 0, in_nanos(cost), in_nanos(reserved - (cost or 0)), tokens)
+        request.tab.paid = True
+        return Ending(request.visit.call.role, spent=spent, cost=cost)
+
+    # Every call.
+
+    def _admit(self, visit: Visit) -> None:
         self.check()
-        self._budget.take(role, tab.purpose)
-        tab.charged += 1
-        return self._journal.begin_call(role)
+        self._budget.check_time(visit.call.role, visit.tab.purpose)
 
-    def _end(self, ticket: int | None, ending: Ending) -> None:
-        self._journal.end_call(ticket, ending)
+    def _check_bounded(self, most_usd: float | None, what: object) -> None:
+        """The door closes too, in case an actor swallows the error."""
+        if most_usd is None and self._limits.max_cost is not None:
+            error = unbounded(str(what))
+            self.close(RunStopped("error", str(error)))
+            raise error
+
+    def _begin(self, visit: Visit, ticket: int | None, most_usd: float | None) -> int:
+        if ticket is None:
+            self._admit(visit)
+            self._budget.take(visit.call.role, visit.tab.purpose)
+        number = ticket or next(self._numbers)
+        if ticket is None or most_usd != self._limits.usd_per_call:
+            self._journal.begin_call(number, visit.call.role, most_usd)
+        return number
+
+    def _end(self, number: int, ending: Ending) -> None:
+        self._journal.end_call(number, ending)
         if ending.counted:
-            self._budget.record(ending)
+            self._budget.record(number, ending)
             self._observer.on_call(self._budget.usage.calls)
 
-
-class Visit:
-    """The scope of one invocation: it leads the actor's model requests to the door."""
-
-    def __init__(self, door: Door, tab: Tab, call: Invocation) -> None:
-        self._door, self.tab, self.call = door, tab, call
-        self._times_asked: dict[str, Iterator[int]] = {}
-        self.tickets: list[int] = []
-        """The call that was reserved for the actor, until its first request uses it."""
-        self.requests = 0
-        self.cut_short: RunStopped | None = None
-
-    @property
-    def brief(self) -> Brief | None:
-        return self.call.brief
-
-    def request(self, model: Model, messages: Sequence[Message]) -> Reply:
-        self.requests += 1
-        try:
-            return self._door.request(self, model, messages)
-        except RunStopped as stop:
-            self.cut_short = stop
-            raise
-
-    def key_for(self, identity: str, messages: Sequence[Message]) -> str:
-        """An actor that asks the same thing again, as one that votes does, gets a new sample."""
-        key = digest(self.call.role, identity, messages, self.call.sample)
-        return f"{key}-{next(self._times_asked.setdefault(key, itertools.count()))}"
-
-    def take_ticket(self) -> int | None:
-        try:
-            return self.tickets.pop()
-        except IndexError:
-            return None
+    def _fail(self, error: Exception) -> NoReturn:
+        stop = RunStopped("error", describe(error))
+        self.close(stop)
+        raise stop

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import numbers
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,11 +12,12 @@ from typing import Any, NamedTuple
 
 from agentdescent.candidates import Candidate, Rollout
 from agentdescent.diffs import Strategy
-from agentdescent.engine.budget import PURPOSE, SOLVE, Purpose
-from agentdescent.engine.dispatch import Dispatcher, Work
-from agentdescent.engine.door import Invocation, Tab
+from agentdescent.engine.budget import SOLVE
+from agentdescent.engine.dispatch import Body, Dispatcher
 from agentdescent.engine.journal import Journal
-from agentdescent.engine.stops import OutOfBudget, RunStopped
+from agentdescent.engine.stops import OutOfBudget, RunStopped, gravest
+from agentdescent.engine.tabs import PURPOSE, Purpose, Tab
+from agentdescent.engine.visits import Invocation
 from agentdescent.errors import CallError, InputError, PassingCallError, RewardError
 from agentdescent.models import Answer
 from agentdescent.tasks import Task
@@ -25,6 +25,8 @@ from agentdescent.text import digest
 
 JUDGE = "judge"
 ATTEMPTS = 2
+PASSING_ATTEMPTS = 4
+"""A case that a provider fails on so often, retries and all, is not asked about again."""
 SUSPICIOUS_STREAK = 12
 
 
@@ -46,12 +48,13 @@ class Outcome(NamedTuple):
     tokens: int = 0
     error: str | None = None
     failures: int = 0
-    """Failed attempts. A passing fault is not held against the case."""
+    """Failed attempts, other than by passing faults."""
     solver_failures: int = 0
+    attempts: int = 0
 
     @property
     def settled(self) -> bool:
-        return self.error is None or self.failures >= ATTEMPTS
+        return self.error is None or self.failures >= ATTEMPTS or self.attempts >= PASSING_ATTEMPTS
 
 
 _UNASKED = Outcome(error="not run")
@@ -70,17 +73,17 @@ class Evaluator:
         self._known: dict[str, dict[tuple[str, int], Outcome]] = {}
         self._last_success: Question | None = None
         self._streak = 0
-        self.errors = Counter[str]()
+        self.errors = Counter[str](journal.records["evaluator"].get("errors", {}))
         for key, task_id, sample, *outcome in journal.records["evaluations"].values():
             self._known.setdefault(key, {})[task_id, sample] = Outcome(*outcome)
 
     def run(self, questions: Sequence[Question]) -> list[Rollout]:
         """Answer every question, or raise `OutOfBudget`. A decision's failures get a second try."""
-        unseen = {q.key for q in questions if not self._outcome(q).settled}
-        self._ask(questions)
-        if PURPOSE.get() is not Purpose.EXPLORE and self.unpaid(questions):
+        unseen = self._open(questions)
+        self._ask(unseen)
+        if PURPOSE.get() is not Purpose.EXPLORE and (failed := self._open(unseen.values())):
             with contextlib.suppress(OutOfBudget):
-                self._ask(questions)
+                self._ask(failed)
         return [self.rollout(question, question.key in unseen) for question in questions]
 
     def rollout(self, question: Question, fresh: bool = False) -> Rollout:
@@ -89,7 +92,7 @@ class Evaluator:
         return Rollout(*question, output, reward, feedback, trace, tokens, error, fresh)
 
     def unpaid(self, questions: Iterable[Question]) -> int:
-        return len({q.key for q in questions if not self._outcome(q).settled})
+        return len(self._open(questions))
 
     def attempted(self, question: Question) -> bool:
         return self._outcome(question) is not _UNASKED
@@ -110,14 +113,16 @@ class Evaluator:
         known = self._known.get(question.candidate.key)
         return known.get((question.task.id, question.sample), _UNASKED) if known else _UNASKED
 
-    def _ask(self, questions: Sequence[Question]) -> None:
-        open_questions = [q for q in questions if not self._outcome(q).settled]
-        futures = self._dispatcher.run([self._work(question) for question in open_questions])
-        for question, future in zip(open_questions, futures, strict=True):
-            if future.exception() is None:
-                self._remember(question, future.result())
-        if errors := [error for future in futures if (error := future.exception())]:
-            raise min(errors, key=lambda error: isinstance(error, RunStopped))
+    def _open(self, questions: Iterable[Question]) -> dict[object, Question]:
+        return {q.key: q for q in questions if not self._outcome(q).settled}
+
+    def _ask(self, questions: Mapping[object, Question]) -> None:
+        jobs = self._dispatcher.run(SOLVE, {key: self._body(q) for key, q in questions.items()})
+        for question, job in zip(questions.values(), jobs, strict=True):
+            if job.error is None:
+                self._remember(question, job.result())
+        if errors := [job.error for job in jobs if job.error]:
+            raise gravest(errors)
         if self._streak >= SUSPICIOUS_STREAK:
             self._check_backend()
 
@@ -126,6 +131,7 @@ class Evaluator:
             self._last_success, self._streak = question, 0
         elif not self.attempted(question):
             self.errors[outcome.error] += 1
+            self._journal.stage("evaluator", "errors", self.errors)
             self._streak += outcome.failures > 0
         key, task_id, sample = question.key
         self._known.setdefault(key, {})[task_id, sample] = outcome
@@ -136,29 +142,29 @@ class Evaluator:
         self._streak, error = 0, next(reversed(self.errors))
         if self._last_success is not None:
             canary = self._last_success._replace(sample=-self.errors.total())
-            error = self._dispatcher.run([self._work(canary)])[0].result().error
+            error = self._dispatcher.run(SOLVE, {canary.key: self._body(canary)})[0].result().error
         if error is not None:
             stop = RunStopped("error", f"{SUSPICIOUS_STREAK} cases in a row failed: {error}")
             self._dispatcher.door.close(stop)
             raise stop
 
-    def _work(self, question: Question) -> Work:
+    def _body(self, question: Question) -> Body:
         text = self.text_for(question.candidate, question.task)
-        body = partial(self._evaluate, text, question, self._outcome(question))
-        return Work(SOLVE, question.key, body)
+        return partial(self._evaluate, text, question, self._outcome(question))
 
     def _evaluate(self, text: str, question: Question, before: Outcome, tab: Tab) -> Outcome:
         _, task, sample = question
         invoke, solver = self._dispatcher.door.invoke, self._solver
         key = digest(SOLVE, text, task.id, sample, before.solver_failures)
-        check_answer, check_score = partial(_checked_answer, task), partial(_checked_score, task)
         answer = None
         try:
-            solving = Invocation(SOLVE, solver.run, (text, task), key, sample, to_json=check_answer)
+            check: Callable[[Any], Any] = partial(_checked_answer, task)
+            solving = Invocation(SOLVE, solver.run, (text, task), check, key, task.id, sample)
             answer = invoke(tab, solving)
             (output, trace), tokens = answer, tab.tokens
-            args = (task, output)
-            judging = Invocation(JUDGE, solver.reward, args, None, sample, to_json=check_score)
+            # A judge whose reply could not be read is asked anew, not shown that reply again.
+            check, draw = partial(_checked_score, task), (sample, before.failures)
+            judging = Invocation(JUDGE, solver.reward, (task, output), check, None, task.id, draw)
             reward, feedback = invoke(tab, judging)
             return Outcome(output, reward, feedback, trace, tokens)
         except CallError as error:
@@ -168,6 +174,7 @@ class Evaluator:
                 error=f"scoring failed: {error}" if answer else str(error),
                 failures=before.failures + counts,
                 solver_failures=before.solver_failures + (counts and not answer),
+                attempts=before.attempts + 1,
             )
 
 
@@ -185,7 +192,7 @@ def _checked_answer(task: Task, value: object) -> list[str]:
 
 def _checked_score(task: Task, value: Any) -> tuple[float, str]:
     score, feedback = value if isinstance(value, tuple) and len(value) == 2 else (value, "")
-    is_number = isinstance(score, numbers.Real) or hasattr(score, "__float__")
+    is_number = hasattr(score, "__float__")
     if not is_number or not 0 <= float(score) <= 1 or not isinstance(feedback, str):
         raise RewardError(
             f"The reward for case {task.id} is {value!r:.60}. "

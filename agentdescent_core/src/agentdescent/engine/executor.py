@@ -41,6 +41,7 @@ class Threads:
     def close(self) -> None:
         if self._loop is not None:
             self._loop.call_soon_threadsafe(self._loop.stop)
+            self._loop = None
 
     def _await(self, awaitable: Awaitable[Any]) -> Any:
         import asyncio

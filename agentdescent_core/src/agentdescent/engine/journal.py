@@ -9,15 +9,15 @@ import json
 import sqlite3
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentdescent.errors import InputError
 from agentdescent.models import Reply
 
 FORMAT = 1
 
+_NOTHING = Reply("")
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE calls (
@@ -34,8 +34,7 @@ COMMIT;
 """
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     """How a call ended. With a `key`, `value` answers the same question from then on."""
 
     role: str
@@ -43,6 +42,7 @@ class Ending:
     value: Any = None
     error: str | None = None
     spent: Reply | None = None
+    cost: float | None = None
     counted: bool = True
 
 
@@ -54,16 +54,23 @@ class Journal:
         """By kind and key, what earlier checkpoints hold."""
         self.latest: dict[str, Any] = {}
         """Values that each checkpoint replaces whole."""
+        self.checkpointed = 0
+        """The number of the last call that an earlier process's checkpoints cover."""
 
-    def calls(self) -> list[tuple[Ending, bool]]:
-        """Earlier calls, each with whether it came after the last checkpoint."""
-        return []
+    def calls(self) -> dict[int, Ending]:
+        """Earlier calls, by number."""
+        return {}
 
-    def begin_call(self, role: str) -> int:
+    def begin_call(self, number: int, role: str, most_usd: float | None) -> None:
         """Record a call before it is made, so that a crash cannot hide what it cost."""
-        return 0
 
-    def end_call(self, number: int | None, ending: Ending) -> None: ...
+    def end_call(self, number: int, ending: Ending) -> None: ...
+
+    def forget_failures(self) -> None:
+        """Let a resumed run make again the calls that have failed since the last checkpoint."""
+
+    def keep(self, name: str, value: Any) -> None:
+        """Save one of the `latest` values now."""
 
     def stage(self, kind: str, key: object, value: Any) -> None:
         """Put a JSON value in the next checkpoint."""
@@ -98,40 +105,48 @@ class SqliteJournal(Journal):
             self._db.executescript(_SCHEMA)
 
     def _restore(self) -> None:
-        self._checkpointed = 0
         rows = self._db.execute("SELECT last_call, records FROM checkpoints ORDER BY id")
         for last_call, records in rows:
-            self._checkpointed = last_call
+            self.checkpointed = last_call
             for kind, values in json.loads(records).items():
                 self.records[kind].update(values)
         for name, value in self._db.execute("SELECT name, value FROM latest"):
             self.latest[name] = json.loads(value)
 
-    def calls(self) -> list[tuple[Ending, bool]]:
+    def calls(self) -> dict[int, Ending]:
         rows = self._db.execute(
-            "SELECT id, role, key, value, error, counted, coalesce(input_tokens, 0), "
-            "coalesce(output_tokens, 0), coalesce(cached_tokens, 0), cost FROM calls ORDER BY id"
+            "SELECT id, role, key, value, error, cost, counted, coalesce(input_tokens, 0), "
+            "coalesce(output_tokens, 0), coalesce(cached_tokens, 0) FROM calls ORDER BY id"
         )
-        return [
-            (
-                Ending(role, key, value and json.loads(value), error, Reply("", *spent), counted),
-                number > self._checkpointed,
+        return {
+            number: Ending(
+                role, key, value and json.loads(value), error, Reply("", *tokens), cost, counted
             )
-            for number, role, key, value, error, counted, *spent in rows
-        ]
+            for number, role, key, value, error, cost, counted, *tokens in rows
+        }
 
-    def begin_call(self, role: str) -> int:
-        return self._write("INSERT INTO calls (role, counted, ended) VALUES (?, 1, 0)", role)
+    def begin_call(self, number: int, role: str, most_usd: float | None) -> None:
+        statement = "REPLACE INTO calls (id, role, counted, ended, cost) VALUES (?, ?, 1, 0, ?)"
+        self._write(statement, number, role, most_usd)
 
-    def end_call(self, number: int | None, ending: Ending) -> None:
-        spent = ending.spent or Reply("")
+    def end_call(self, number: int, ending: Ending) -> None:
+        spent = ending.spent or _NOTHING
         self._write(
             "REPLACE INTO calls VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?)",
             *(number, ending.role, ending.counted, ending.key),
             None if ending.key is None else json.dumps(ending.value),
             ending.error and ending.error.encode(errors="replace").decode(),
-            *(spent.input_tokens, spent.output_tokens, spent.cached_tokens, spent.cost),
+            *(spent.input_tokens, spent.output_tokens, spent.cached_tokens, ending.cost),
         )
+
+    def forget_failures(self) -> None:
+        self._write(
+            "UPDATE calls SET key = NULL, value = NULL WHERE error IS NOT NULL "
+            "AND id > (SELECT coalesce(max(last_call), 0) FROM checkpoints)"
+        )
+
+    def keep(self, name: str, value: Any) -> None:
+        self._write("REPLACE INTO latest VALUES (?, ?)", name, json.dumps(value))
 
     def stage(self, kind: str, key: object, value: Any) -> None:
         self._staged[kind][str(key)] = value
@@ -159,7 +174,7 @@ class SqliteJournal(Journal):
             self._closed = True
             self._db.close()
 
-    def _write(self, statement: str, *values: Any) -> int:
+    def _write(self, statement: str, *values: Any) -> None:
         with self._lock:
-            # A call that the run gave up waiting for may end after it.
-            return 0 if self._closed else self._db.execute(statement, values).lastrowid or 0
+            if not self._closed:  # A call that the run gave up waiting for may end after it.
+                self._db.execute(statement, values)

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agentdescent.engine.dispatch import Dispatcher, Work
-from agentdescent.engine.door import Invocation
+from agentdescent.engine.dispatch import Dispatcher
 from agentdescent.engine.journal import Journal
 from agentdescent.engine.stops import RunStopped
+from agentdescent.engine.visits import Invocation
 from agentdescent.errors import CallError, InputError, PassingCallError, UnusableReply
 from agentdescent.scope import Brief
 from agentdescent.tasks import Task
@@ -28,10 +28,11 @@ class Proposer:
         self._propose, self._dispatcher, self._journal = propose, dispatcher, journal
         # By question: times asked, the last answer's digest, and how often in a row it came.
         self._asked: dict[str, list[Any]] = dict(journal.records["asked"])
-        self._streak: int = journal.records["proposer"].get("streak", 0)
-        self.errors = Counter[str]()
-        self.answers = 0
-        self.broken = False
+        saved = journal.records["proposer"]
+        self._streak: int = saved.get("streak", 0)
+        self.errors = Counter[str](saved.get("errors", {}))
+        self.answers: int = saved.get("answers", 0)
+        self.broken: bool = saved.get("broken", False)
         """Whether it has raised, as opposed to giving a reply that could not be used."""
 
     @property
@@ -51,7 +52,7 @@ class Proposer:
             )
         question = digest(PROPOSE, text, task.id, output)
         if self.resting or self._asked.get(question, (0, "", 0))[2] >= SAME_ANSWERS:
-            self._dispatcher.run([])
+            self._dispatcher.run(PROPOSE, {})
             return None
         args = (text, task, output, reward)
         try:
@@ -60,6 +61,7 @@ class Proposer:
             self._failed(error)
             return None
         self.answers += 1
+        self._journal.stage("proposer", "answers", self.answers)
         self._set_streak(0)
         times, last, same = self._asked[question]
         self._record(question, times, digest(answer), same + 1 if last == digest(answer) else 1)
@@ -87,9 +89,9 @@ class Proposer:
             sample, *rest = self._asked.get(question, (0, "", 0))
             self._record(question, sample + 1, *rest)
         key = f"{question}-{sample}"
-        call = Invocation(role, function, args, key, sample, brief, _checked_text)
+        call = Invocation(role, function, args, _checked_text, key, question, sample, brief)
         invoke = self._dispatcher.door.invoke
-        return self._dispatcher.run([Work(role, key, lambda tab: invoke(tab, call))])[0].result()
+        return self._dispatcher.run(role, {key: lambda tab: invoke(tab, call)})[0].result()
 
     def _record(self, question: str, *history: Any) -> None:
         self._asked[question] = list(history)
@@ -102,10 +104,12 @@ class Proposer:
 
     def _failed(self, error: CallError) -> None:
         self.errors[str(error)] += 1
+        self._journal.stage("proposer", "errors", self.errors)
         if isinstance(error, PassingCallError):
             return
         self._set_streak(self._streak + 1)
         self.broken = not isinstance(error, UnusableReply)
+        self._journal.stage("proposer", "broken", self.broken)
         if self.resting and self.broken:
             stop = RunStopped("error", f"{HOPELESS_STREAK} proposals in a row failed: {error}")
             self._dispatcher.door.close(stop)

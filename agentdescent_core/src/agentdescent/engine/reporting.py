@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from agentdescent.candidates import Candidate
 from agentdescent.diffs import changes_between
 from agentdescent.engine.services import Services
 from agentdescent.engine.verdict import Finding
-from agentdescent.result import EditReport, EvolutionResult, Usage
+from agentdescent.result import EditReport, EvolutionResult
 
 
 def build_result(
@@ -32,7 +33,8 @@ def build_result(
         stop_reason=stop_reason,
         error=error,
         warnings=[*warnings, *finding.warnings, *_failures(run)],
-        usage=_usage(run),
+        usage=replace(run.budget.accounts.statement(), seconds=run.budget.seconds),
+        flip_rate=_flip_rate(run),
         algorithm=run.plan.algorithm,
         state=dict(final.state),
         initial=start.rendered,
@@ -43,20 +45,28 @@ def build_result(
     )
 
 
-def _usage(run: Services) -> Usage:
-    usage, flat_rate = run.budget.usage, run.settings.limits.usd_per_call
-    cost = usage.calls * flat_rate if usage.cost is None and flat_rate else usage.cost
-    by_role = {role: calls for role, calls in sorted(usage.calls_by_role.items()) if calls}
-    return replace(usage, cost=cost, calls_by_role=by_role, seconds=run.budget.seconds)
+def _flip_rate(run: Services) -> float | None:
+    start, flips = run.archive[0], []
+    for task in (*run.gate.cases, *run.gate.test) if run.settings.sampling.repeats > 1 else ():
+        rollouts = map(run.evaluator.rollout, run.gate.questions([start], task))
+        rewards = [rollout.reward for rollout in rollouts if rollout.reward is not None]
+        if len(rewards) > 1:
+            flips.append(len(set(rewards)) > 1)
+    return fmean(flips) if flips else None
 
 
 def _edits(run: Services, final: Candidate) -> list[EditReport]:
     """Each distinct edit once, with its last fate."""
-    kept = {edit for candidate in final.lineage() for edit in candidate.edits}
+    kept = set(final.standing_edits())
+    undone = {edit.undoes for version in final.lineage() for edit in version.edits}
     reports: dict[str, EditReport] = {}
-    for edit in sorted(run.pool.all, key=lambda edit: edit in kept):
+    for edit in sorted(
+        (e for e in run.pool.all if e.undoes is None), key=lambda edit: edit in kept
+    ):
         reason = edit.reason or "undecided when the search ended"
-        if edit.status == "committed" and edit not in kept:
+        if edit.id in undone:
+            reason = "committed, then taken back: later rollouts did better without it"
+        elif edit.status == "committed" and edit not in kept:
             reason = "admitted, on a branch that is not the result"
         reports[edit.text] = EditReport(edit.text, edit in kept, edit.effect, reason)
     return sorted(reports.values(), key=lambda report: not report.kept)

@@ -92,8 +92,8 @@ class Screen:
         lengths, cases = self._index
         for start in range(len(words)):
             for length in lengths.get(words[start : start + _SHORTEST_QUOTE], ()):
-                rest = f" {' '.join(words[:start])} | {' '.join(words[start + length :])} "
                 for task in cases.get(hash(words[start : start + length]), ()):
+                    rest = f" {' '.join(words[:start])} | {' '.join(words[start + length :])} "
                     if f" {' '.join(_words(gold_text(task) or ''))} " in rest:
                         yield task
 

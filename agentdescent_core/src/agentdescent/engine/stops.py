@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 
 class RunStopped(BaseException):
     """Unwinds actors and policies. Not an `Exception`, so that theirs do not swallow it."""
@@ -14,3 +16,8 @@ class RunStopped(BaseException):
 
 class OutOfBudget(RunStopped):
     """This piece of work cannot be paid for. What was set aside for later work still can."""
+
+
+def gravest(errors: Iterable[BaseException]) -> BaseException:
+    """The first cause among errors that came together: a stop may only follow from another."""
+    return min(errors, key=lambda e: (isinstance(e, RunStopped), isinstance(e, OutOfBudget)))

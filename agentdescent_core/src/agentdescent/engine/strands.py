@@ -10,31 +10,67 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
 
-from agentdescent.engine.stops import OutOfBudget
+from agentdescent.engine.stops import gravest
 
 T = TypeVar("T")
+
+_FINISHING = threading.Lock()
+
+
+class Pending(Generic[T]):
+    """A result to come. It is much cheaper than the standard `Future`, and every call needs one."""
+
+    __slots__ = ("_callbacks", "_value", "done", "error")
+
+    def __init__(self) -> None:
+        self.done = False
+        self.error: BaseException | None = None
+        self._callbacks: list[Callable[[], object]] = []
+
+    def finish(self, value: Any = None, error: BaseException | None = None) -> None:
+        """Only the first finish counts."""
+        with _FINISHING:
+            if self.done:
+                return
+            self._value: T = value
+            self.error, self.done = error, True
+        for callback in self._callbacks:
+            callback()
+
+    def result(self) -> T:
+        if self.error is not None:
+            raise self.error
+        return self._value
+
+    def _then(self, callback: Callable[[], object]) -> bool:
+        """False if it is done already, and so will not call back."""
+        with _FINISHING:
+            if not self.done:
+                self._callbacks.append(callback)
+            return not self.done
 
 
 class Strands:
     def __init__(self, *, in_order: bool) -> None:
         self._in_order = in_order
-        self._ready: SimpleQueue[tuple[greenlet, Sequence[Future[Any]]]] = SimpleQueue()
+        self._ready: SimpleQueue[tuple[greenlet, Sequence[Pending[Any]]]] = SimpleQueue()
+        self._woken: SimpleQueue[None] = SimpleQueue()
         self._scheduler = getcurrent()
         self._thread = threading.get_ident()
 
     def run(self, main: Callable[[], T]) -> T:
         """Run `main` as the first strand, to its end."""
-        outcome = self._spawn(main, lambda: None)
-        while not outcome.done():
+        outcome = self._spawn(main)
+        while not outcome.done:
             strand, awaited = self._ready.get()
-            for future in awaited:
-                future.exception()
+            if awaited:
+                _when_all_done([*awaited], lambda: self._woken.put(None))
+                self._woken.get()
             strand.switch()
         return outcome.result()
 
@@ -43,42 +79,34 @@ class Strands:
         """Whether the caller is a strand, and so may wait."""
         return threading.get_ident() == self._thread
 
-    def wait(self, futures: Sequence[Future[Any]]) -> None:
+    def wait(self, awaited: Sequence[Pending[Any]]) -> None:
         """Give way until they are done. It always gives way, so a cache hit changes no order."""
         strand = getcurrent()
-        if self._in_order or not futures:
-            self._ready.put((strand, futures))
+        if self._in_order:
+            self._ready.put((strand, awaited))
         else:
-            _when_all_done(futures, lambda: self._ready.put((strand, ())))
+            _when_all_done([*awaited], lambda: self._ready.put((strand, ())))
         self._scheduler.switch()
 
     def gather(self, functions: Sequence[Callable[[], T]]) -> list[T]:
         """Run each as a strand. All of them finish before the gravest exception is raised."""
         if len(functions) <= 1:
             return [contextvars.copy_context().run(function) for function in functions]
-        finished, left = Signal(self), len(functions)
-
-        def count_down() -> None:
-            nonlocal left
-            left -= 1
-            if not left:
-                finished.notify()
-
-        outcomes = [self._spawn(function, count_down) for function in functions]
-        finished.wait()
-        if errors := [error for outcome in outcomes if (error := outcome.exception())]:
-            raise min(errors, key=lambda error: isinstance(error, OutOfBudget))
+        outcomes, strand = [self._spawn(function) for function in functions], getcurrent()
+        _when_all_done([*outcomes], lambda: self._ready.put((strand, ())))
+        self._scheduler.switch()
+        if errors := [outcome.error for outcome in outcomes if outcome.error]:
+            raise gravest(errors)
         return [outcome.result() for outcome in outcomes]
 
-    def _spawn(self, function: Callable[[], T], then: Callable[[], None]) -> Future[T]:
-        outcome: Future[T] = Future()
+    def _spawn(self, function: Callable[[], T]) -> Pending[T]:
+        outcome: Pending[T] = Pending()
 
         def body() -> None:
             try:
-                outcome.set_result(function())
+                outcome.finish(function())
             except BaseException as error:
-                outcome.set_exception(error)
-            then()
+                outcome.finish(error=error)
 
         strand = greenlet(body, self._scheduler)
         strand.gr_context = contextvars.copy_context()
@@ -103,15 +131,9 @@ class Signal:
             self._strands._ready.put((strand, ()))
 
 
-def _when_all_done(futures: Sequence[Future[Any]], then: Callable[[], None]) -> None:
-    lock, left = threading.Lock(), len(futures)
-
-    def count_down(_: object) -> None:
-        nonlocal left
-        with lock:
-            left -= 1
-            if not left:
-                then()
-
-    for future in futures:
-        future.add_done_callback(count_down)
+def _when_all_done(left: list[Pending[Any]], then: Callable[[], None]) -> None:
+    """It follows one at a time, from the last, which is likely to be the last to finish."""
+    while left:
+        if left.pop()._then(lambda: _when_all_done(left, then)):
+            return
+    then()

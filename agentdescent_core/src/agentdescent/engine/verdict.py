@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -13,8 +13,12 @@ from agentdescent.engine.evaluator import Question
 from agentdescent.engine.services import Services
 from agentdescent.engine.stops import OutOfBudget
 from agentdescent.result import CaseReport, Verdict
+from agentdescent.splits import twin_key
 from agentdescent.stats import LEVEL, paired_interval
 from agentdescent.tasks import Task, gold_text
+
+Pair = tuple[float, float]
+"""A case's reward under the start and under the result."""
 
 
 @dataclass(frozen=True)
@@ -32,32 +36,27 @@ def unmeasured(start: Candidate, final: Candidate, *warnings: str) -> Finding:
 
 
 def open_test(run: Services, final: Candidate) -> Finding:
-    start, looks = run.archive[0], run.progress.looks
+    start = run.archive[0]
     changed = final.key != start.key
-    if changed and final.key not in looks:
-        looks.append(final.key)
-        run.checkpoint()
+    level = _level_of_look(run, final) if changed else LEVEL
     run.observer.on_note("scoring the sealed test")
-    cases = _score(run, start, final)
+    reached = _score(run, start, final)
     run.checkpoint()
 
-    scored = [c for c in cases if c.baseline_reward is not None and c.final_reward is not None]
-    if not scored:
+    cases = [_report(run, task, start, final) for task in reached]
+    rewards = [(case.baseline_reward, case.final_reward) for case in cases]
+    pairs = _per_case(reached, rewards)
+    if not pairs:
         return unmeasured(start, final, "No sealed case could be scored, so nothing was measured.")
-    baseline = fmean(case.baseline_reward or 0.0 for case in scored)
-    reward = fmean(case.final_reward or 0.0 for case in scored)
-    warnings = []
-    if len(scored) < len(cases):
-        warnings.append(
-            f"{len(cases) - len(scored)} sealed cases got no answer, and are in neither reward."
-        )
+    baseline, reward = (fmean(side) for side in zip(*pairs, strict=True))
+    warnings = [*_gaps(sum(None in pair for pair in rewards), len(run.gate.test) - len(reached))]
     if not changed:
         return Finding("unchanged", baseline, reward, (0.0, 0.0), cases, warnings)
 
-    level = LEVEL / 2 ** looks.index(final.key)
     if level < LEVEL:
         warnings.append(f"The test had been opened before, so it is held to {level:.2%}, not 5%.")
-    low, high = _interval(cases, scored, level)
+    at_worst = [(run.gate.reward(start, task), _at_worst(run, final, task)) for task in reached]
+    low, high = _interval(pairs, _per_case(reached, at_worst), level)
     if run.gate.saw_test:
         low = min(low, 0.0)
         warnings.append(
@@ -68,31 +67,59 @@ def open_test(run: Services, final: Candidate) -> Finding:
     return Finding(verdict, baseline, reward, (low, high), cases, warnings)
 
 
-def _interval(
-    cases: Sequence[CaseReport], scored: Sequence[CaseReport], level: float
-) -> tuple[float, float]:
-    """The lower end supposes that every case that only the result failed to answer was lost."""
-    changes = [case.change for case in scored]
-    low, high = paired_interval(changes, level)
-    lost = [-c.baseline_reward for c in cases if c.final_reward is None and c.baseline_reward]
-    return (min(low, paired_interval([*changes, *lost], level)[0]) if lost else low), high
+def _level_of_look(run: Services, final: Candidate) -> float:
+    """Another candidate is another look. So is the same one on more cases or samples."""
+    looks = run.progress.looks
+    look = f"{final.key} on {len(run.gate.test)} x {run.settings.sampling.repeats}"
+    if look not in looks:
+        looks.append(look)
+        run.checkpoint()
+    return LEVEL / 2.0 ** looks.index(look)
 
 
-def _score(run: Services, start: Candidate, final: Candidate) -> list[CaseReport]:
+def _score(run: Services, start: Candidate, final: Candidate) -> list[Task]:
+    """The sealed cases that the budget reached."""
     PURPOSE.set(Purpose.TEST)
     gate, evaluator = run.gate, run.evaluator
     with contextlib.suppress(OutOfBudget):
         cases = gate.affordable([start, final], gate.test)
         evaluator.run([q for task in cases for q in gate.questions([start, final], task)])
+    return [task for task in gate.test if evaluator.attempted(Question(start, task))]
 
-    def report(task: Task) -> CaseReport:
-        outputs = (evaluator.rollout(Question(c, task)).output for c in (start, final))
-        rewards = (gate.reward(start, task), gate.reward(final, task))
-        return CaseReport(
-            task.id, task.prompt, gold_text(task), next(outputs), next(outputs), *rewards
-        )
 
-    reached = (
-        t for t in gate.test if all(map(evaluator.attempted, gate.questions([start, final], t)))
-    )
-    return [report(task) for task in reached]
+def _report(run: Services, task: Task, start: Candidate, final: Candidate) -> CaseReport:
+    before, after = (run.evaluator.rollout(Question(c, task)).output for c in (start, final))
+    rewards = (run.gate.reward(start, task), run.gate.reward(final, task))
+    return CaseReport(task.id, task.prompt, gold_text(task), before, after, *rewards)
+
+
+def _at_worst(run: Services, candidate: Candidate, task: Task) -> float:
+    """Its reward if every sample that it failed to answer was wrong."""
+    rollouts = map(run.evaluator.rollout, run.gate.questions([candidate], task))
+    return fmean(rollout.reward or 0.0 for rollout in rollouts)
+
+
+def _per_case(
+    tasks: Sequence[Task], rewards: Sequence[tuple[float | None, float | None]]
+) -> list[Pair]:
+    """The pairs that are whole. Twins are one piece of evidence, and so become one pair."""
+    twins: dict[object, list[Pair]] = {}
+    for task, (before, after) in zip(tasks, rewards, strict=True):
+        if before is not None and after is not None:
+            twins.setdefault(twin_key(task), []).append((before, after))
+    return [(fmean(b for b, _ in same), fmean(a for _, a in same)) for same in twins.values()]
+
+
+def _interval(pairs: list[Pair], at_worst: list[Pair], level: float) -> tuple[float, float]:
+    """The lower end supposes the worst of each failure, so that failing never confirms a gain."""
+    low, high = paired_interval([after - before for before, after in pairs], level)
+    if at_worst != pairs:
+        low = min(low, paired_interval([after - before for before, after in at_worst], level)[0])
+    return low, high
+
+
+def _gaps(unanswered: int, unreached: int) -> Iterable[str]:
+    if unanswered:
+        yield f"{unanswered} sealed cases got no answer, and are in neither reward."
+    if unreached:
+        yield f"The budget ran out during the test, with {unreached} of its cases to go."

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from agentdescent.diffs import Strategy
     from agentdescent.engine.executor import Executor
     from agentdescent.engine.observers import Observer
+    from agentdescent.engine.pricing import PriceList
     from agentdescent.plugins.offers import Host, Provider, Sandbox, Scorer
     from agentdescent.spec.kinds import Kind
 
@@ -126,6 +127,10 @@ class Hooks:
     @hookspec
     def observers(self) -> Mapping[str, Callable[[], Observer]]:
         """Watchers, made anew for every run. Group `agentdescent.observers`."""
+
+    @hookspec
+    def prices(self) -> Mapping[str, PriceList]:
+        """Lists that turn a request's tokens into dollars. Group `agentdescent.prices`."""
 
     @hookspec
     def exports(self) -> Mapping[str, object]:

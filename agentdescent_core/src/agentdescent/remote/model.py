@@ -25,8 +25,9 @@ from agentdescent.errors import (
     UnusableReply,
     describe,
 )
-from agentdescent.models import Message, Model, Reply
+from agentdescent.models import Declined, Message, Meter, Model, Reply
 from agentdescent.remote.endpoint import Endpoint
+from agentdescent.remote.metering import meter_of
 from agentdescent.remote.response import Response
 from agentdescent.remote.secrets import hide_secrets
 
@@ -101,6 +102,9 @@ class HttpModel(Model):
     def problem(self) -> str | None:
         return self.endpoint.problem()
 
+    def meter(self, messages: Sequence[Message]) -> Meter:
+        return meter_of(self.model, self.endpoint.public_url, messages, self.body_params())
+
     def send(self, messages: Sequence[Message]) -> Reply:
         if problem := self.problem():
             raise FatalCallError(problem)
@@ -152,9 +156,7 @@ class HttpModel(Model):
         if status < 300:
             return PassingCallError(f"{message} That is no model's reply. Check the base URL.")
         if status in (408, 409, 429) or status >= 500:
-            return PassingCallError(
-                message, retry_after=response.retry_after(), rate_limited=status == 429
-            )
+            return Declined(message, retry_after=response.retry_after(), rate_limited=status == 429)
         return FatalCallError(f"{message} {self._advice(status)}")
 
     def _advice(self, status: int) -> str:

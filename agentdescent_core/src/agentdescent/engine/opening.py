@@ -1,0 +1,97 @@
+"""Before the search: share the budget out, and score the start."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import astuple
+
+from agentdescent.allotment import Allotment, allot, shortfall
+from agentdescent.engine.budget import SOLVE
+from agentdescent.engine.evaluator import Question
+from agentdescent.engine.pricing import models_in, quote
+from agentdescent.engine.proposer import PROPOSE
+from agentdescent.engine.services import Services
+from agentdescent.engine.stops import OutOfBudget
+from agentdescent.errors import CallError
+from agentdescent.text import digest
+
+
+def measure_start(run: Services, warnings: list[str]) -> None:
+    """Size the gate and the test to the budget, and score the start on the gate."""
+    run.observer.on_note("scoring the start")
+    sizes = None
+    try:
+        sizes = _share_out(run)
+        if warning := shortfall(run.plan.split, sizes, _budget_in_words(run)):
+            warnings.append(warning)
+        if not sizes.test:
+            raise OutOfBudget(run.budget.tightest_limit)
+        if run.progress.gate_size is None:
+            _score_on_gate(run)
+    except OutOfBudget as stop:
+        if sizes is None or sizes.test:
+            warnings.append(_ran_out(run, stop.reason))
+        raise
+
+
+def _share_out(run: Services) -> Allotment:
+    """A resumed run keeps its sizes, unless its budget has changed."""
+    name = digest(vars(run.settings.limits), run.settings.sampling.repeats)
+    if stored := run.journal.records["allotments"].get(name):
+        return _apply(run, Allotment(*stored))
+    _expect_flat_rates(run)
+    sizes = _apply(run, _affordable(run))
+    if sizes.test and run.settings.limits.budgets.keys() - {"max_rollouts"}:
+        _probe(run)
+        sizes = _apply(run, _affordable(run))
+    run.journal.stage("allotments", name, astuple(sizes))
+    return sizes
+
+
+def _expect_flat_rates(run: Services) -> None:
+    limits, actors = run.settings.limits, run.plan.actors
+    if limits.max_cost is None:
+        return
+    for role, actor in [(SOLVE, actors.run), (PROPOSE, actors.propose)]:
+        if all(quote(model, "", limits) == quote(None, "", limits) for model in models_in(actor)):
+            run.budget.expect(role, limits.usd_per_call)
+
+
+def _probe(run: Services) -> None:
+    """One case alone shows what a case costs. The first is slow, so timing takes a second."""
+    run.budget.keep_back(gate=0, test=0)
+    for task in run.gate.cases[: 2 if run.settings.limits.max_seconds else 1]:
+        run.evaluator.run([Question(run.archive[0], task)])
+
+
+def _affordable(run: Services) -> Allotment:
+    total, repeats = run.budget.evaluations_in_all(), run.settings.sampling.repeats
+    return allot(run.plan.split, None if math.isinf(total) else int(total) // repeats)
+
+
+def _apply(run: Services, sizes: Allotment) -> Allotment:
+    repeats, gate = run.settings.sampling.repeats, run.progress.gate_size or sizes.gate
+    run.gate.resize(gate, sizes.test)
+    decision = gate + len(run.gate.must_pass)
+    run.budget.keep_back(gate=decision * repeats, test=2 * sizes.test * repeats)
+    return sizes
+
+
+def _score_on_gate(run: Services) -> None:
+    start = run.archive[0]
+    run.gate.measure(start)
+    if run.gate.mean(start) is None:
+        raise CallError(f"No case could be scored: {run.evaluator.errors.most_common(1)[0][0]}")
+    run.progress.gate_size = len(run.gate.cases)
+
+
+def _budget_in_words(run: Services) -> str:
+    return ", ".join(f"{name}={value:g}" for name, value in run.settings.limits.budgets.items())
+
+
+def _ran_out(run: Services, limit: str) -> str:
+    hint = ", or lower max_tokens: each request reserves its highest cost" * (limit == "max_cost")
+    return (
+        f"The budget ({_budget_in_words(run)}) is too small to measure anything: it ran out "
+        f"before the start was scored. Raise it{hint}."
+    )

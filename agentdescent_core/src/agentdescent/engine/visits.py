@@ -1,0 +1,80 @@
+"""One call to an actor, and the scope that leads its model requests to the door."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from agentdescent.engine.accounts import Hold
+from agentdescent.engine.stops import RunStopped
+from agentdescent.engine.tabs import Tab
+from agentdescent.models import Message, Model, Reply
+from agentdescent.scope import WORKING, Brief
+from agentdescent.text import digest
+
+if TYPE_CHECKING:
+    from agentdescent.engine.door import Door
+
+
+@dataclass(slots=True)
+class Invocation:
+    """One call to an actor, such as the user's `run`."""
+
+    role: str
+    function: Callable[..., Any]
+    args: Sequence[Any]
+    to_json: Callable[[Any], Any]
+    key: str | None
+    """Names its result in the cache. One with no key is no call itself, and is not cached."""
+    subject: str
+    """The case or question that it is about."""
+    sample: object = 0
+    brief: Brief | None = None
+
+
+class Visit:
+    def __init__(self, door: Door, tab: Tab, call: Invocation) -> None:
+        self.door, self.tab, self.call = door, tab, call
+        self.brief = call.brief
+        self.tickets: list[int] = []
+        """The call that was reserved for the actor, until its first request uses it."""
+        self.hold: Hold | None = None
+        self.requests = 0
+        self.cut_short: RunStopped | None = None
+        self._times_asked: dict[str, Iterator[int]] = {}
+
+    @property
+    def run(self) -> object | None:
+        return None if self.door.stopped else self.door
+
+    def request(self, model: Model, messages: Sequence[Message]) -> Reply:
+        self.requests += 1
+        return self._ask(model, messages, [self], stray=False)
+
+    def adopt(self, model: Model, messages: Sequence[Message]) -> Reply:
+        """A stray request may belong to any actor at work, so a refusal cuts them all short."""
+        owners = [v for v in list(WORKING) if isinstance(v, Visit) and v.door is self.door]
+        return self._ask(model, messages, owners, stray=True)
+
+    def _ask(
+        self, model: Model, messages: Sequence[Message], owners: Sequence[Visit], *, stray: bool
+    ) -> Reply:
+        try:
+            return self.door.request(self, model, messages, stray=stray)
+        except RunStopped as stop:
+            for visit in owners:
+                visit.cut_short = stop
+            raise
+
+    def key_for(self, identity: str, messages: Sequence[Message]) -> str:
+        """An actor that asks the same thing again, as one that votes does, gets a new sample."""
+        key = digest(self.call.role, identity, messages, self.call.sample)
+        return f"{key}-{next(self._times_asked.setdefault(key, itertools.count()))}"
+
+    def take_ticket(self) -> int | None:
+        try:
+            return self.tickets.pop()
+        except IndexError:
+            return None
