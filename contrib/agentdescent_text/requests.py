@@ -20,9 +20,8 @@ class Template:
     @classmethod
     def of(cls, template: Any, start: str, prompt_column: str | None) -> Template:
         if template is None:
-            template = (
-                "{skill}" if _places_the_case(start, prompt_column) else "{skill}\n\n{prompt}"
-            )
+            is_whole = _places_the_case(start, prompt_column)
+            template = "{skill}" if is_whole else "{skill}\n\n{prompt}"
         messages = (
             [{"role": "user", "content": template}] if isinstance(template, str) else template
         )

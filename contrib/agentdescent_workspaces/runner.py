@@ -38,18 +38,22 @@ class TreeRunner:
     def _lay_out(self, folder: Path, files: dict[str, str]) -> None:
         if self.source is not None:
             # Links are copied as their content, so that nothing leads back to the user's files.
-            skipped = shutil.ignore_patterns(".git", "__pycache__")
-            shutil.copytree(
-                self.source,
-                folder,
-                ignore=skipped,
-                dirs_exist_ok=True,
-                ignore_dangling_symlinks=True,
-            )
+            shutil.copytree(self.source, folder, ignore=_skipped, dirs_exist_ok=True)
         for name in self.evolving - files.keys():
             (folder / name).unlink(missing_ok=True)
         for name, text in files.items():
             _write(folder / name, text.encode())
+
+
+def _skipped(folder: str, names: list[str]) -> set[str]:
+    """Version control, caches, and links that dangle or lead round in a circle."""
+    here = Path(folder).resolve()
+    dead_ends = {
+        name
+        for name in names
+        if not (here / name).exists() or here.is_relative_to((here / name).resolve())
+    }
+    return {".git", "__pycache__", *dead_ends}
 
 
 def _write(file: Path, content: bytes) -> None:

@@ -52,12 +52,11 @@ def _models(plan: Mapping[str, Any]) -> str:
 
 
 def _columns(columns: Mapping[str, Any]) -> str:
-    named = {role: name for role, name in columns.items() if name and role != "inputs"}
+    named = {role: name for role, name in columns.items() if isinstance(name, str)}
+    if columns["gold_fields"]:
+        named["gold"] = " + ".join(columns["gold"])
     named |= {f"{{{variable}}}": name for variable, name in columns["inputs"].items()}
-    return ", ".join(
-        f"{role}: {name if isinstance(name, str) else ' + '.join(name)}"
-        for role, name in named.items()
-    )
+    return ", ".join(f"{role}: {name}" for role, name in named.items())
 
 
 def _sample(case: Mapping[str, Any]) -> str:
@@ -84,7 +83,9 @@ def _bound(plan: Mapping[str, Any]) -> str:
         plan["max_cost"] and dollars(plan["max_cost"]),
         plan["max_seconds"] and f"{plan['max_seconds']:g} s",
     ]
-    return f"{' and '.join(filter(None, limits))}, {plan['max_concurrency']} at a time"
+    return (
+        f"{' and '.join(limit for limit in limits if limit)}, {plan['max_concurrency']} at a time"
+    )
 
 
 def _likely(plan: Mapping[str, Any]) -> str:

@@ -34,9 +34,9 @@ def _plain_card() -> object:
 
 def _plain_rule(slot: str) -> Callable[[], Mapping[str, object]]:
     def offer() -> Mapping[str, object]:
-        from agentdescent.plain import RULES
+        from agentdescent.plain import NEUTRAL_RULES, RULES
 
-        return {rule.__name__: rule for rule in RULES if rule.slot == slot}
+        return {rule.__name__: rule for rule in (*RULES, *NEUTRAL_RULES) if rule.slot == slot}
 
     return hookimpl(offer)
 

@@ -23,6 +23,14 @@ IMPORTABLE = ("strategies", *SLOTS, "exports")
 """The hooks whose names can be imported from `agentdescent`."""
 
 _BUILTINS = "agentdescent.plugins.builtin"
+_NEEDS = {
+    "algorithms": "checked_params",
+    "agents": "factory",
+    "kinds": "compose",
+    "scorers": "score",
+    "commands": "get_short_help_str",
+}
+"""For each hook, an attribute that tells its kind of value from a mistake."""
 _NOUNS = {"strategies": "strategy", "agents": "provider", "exports": "name", "sandboxes": "sandbox"}
 
 
@@ -78,10 +86,12 @@ class Registry:
 
     def entries(self, *hooks: str) -> list[Entry]:
         """Everything under the hooks (by default, all of them), the broken included."""
+        strays = [] if hooks else self._strays()
         hooks = hooks or HOOKS
         with self._lock:
             self._load(hooks, None)
             entries = [
+                *strays,
                 *self._entries(hooks),
                 *(e for e in self._failures if e.hook == HOOK_MODULES),
             ]
@@ -94,6 +104,15 @@ class Registry:
         """Offer a name from this process, with no entry point."""
         with self._lock:
             self._register(_short_form(hook, name, value), Origin("(registered)", "", name))
+
+    def _strays(self) -> list[Entry]:
+        """Entry points in a misspelt group, which would otherwise vanish without a word."""
+        groups = {HOOK_MODULES, *map(_group, HOOKS)}
+        return [
+            Entry(hook, p.name, p, error=f"{p.group} is no group. {choices_hint(hook, groups)}")
+            for p in self._unloaded
+            if (hook := _hook(p)) not in groups
+        ]
 
     def _load(self, hooks: tuple[str, ...], name: str | None) -> None:
         groups = {_group(hook) for hook in hooks}
@@ -141,13 +160,12 @@ def _ask(hook: str, implementation: pluggy.HookImpl, source: EntryPoint | Origin
     try:
         offered: Any = implementation.function() or {}
         return [_checked(Entry(hook, name, source, value)) for name, value in offered.items()]
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return [Entry(hook, getattr(source, "name", hook), source, error=describe(error))]
 
 
 def _checked(entry: Entry) -> Entry:
-    needs = {"algorithms": "build", "agents": "factory", "kinds": "compose", "scorers": "score"}
-    if entry.hook in needs and not hasattr(entry.value, needs[entry.hook]):
+    if entry.hook in _NEEDS and not hasattr(entry.value, _NEEDS[entry.hook]):
         problem = f"a {type(entry.value).__name__} is not what the {entry.hook} hook takes"
         return Entry(entry.hook, entry.name, entry.source, error=problem)
     return entry

@@ -70,6 +70,8 @@ def _task(row: Row, columns: Columns, default_id: str) -> Task:
     meta: dict[str, Any] = {}
     if columns.gold is not None:
         meta["gold"] = _gold(row, columns.gold)
+    if columns.gold_fields:
+        meta["gold"] = dict(zip(columns.gold_fields, meta["gold"].values(), strict=True))
     if inputs:
         meta["inputs"] = inputs
     for part, column in (("group", columns.group), ("criteria", columns.criteria)):

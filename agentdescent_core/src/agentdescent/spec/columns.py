@@ -37,6 +37,8 @@ class Columns:
     criteria: str | None = None
     must_pass: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict, hash=False)
+    gold_fields: tuple[str, ...] = field(default=(), compare=False)
+    """For several golds, their keys in the answer: the names as the user spelt them."""
 
 
 def choose_columns(
@@ -56,7 +58,8 @@ def choose_columns(
     inputs = {variable: _variable_column(table, variable) for variable in variables}
     prompt = None if prompt is None else _named(table, prompt, "prompt")
     gold_names = [gold] if isinstance(gold, str) else gold or ()
-    golds = list(dict.fromkeys(_named(table, name, "gold") for name in gold_names))
+    spellings = {_named(table, name, "gold"): name for name in gold_names}
+    golds = list(spellings)
     named = {"id": id, "split": split, "group": group, "criteria": criteria, "must_pass": None}
     extras = {part: _extra(table, part, name, [prompt, *golds]) for part, name in named.items()}
     reserved = {column for part, column in extras.items() if column and _is_reserved(part, column)}
@@ -75,7 +78,8 @@ def choose_columns(
     _check_gold_is_hidden(table, golds, prompt, inputs)
     _check_single_header(table, prompt, golds)
     one_or_several = tuple(golds) if len(golds) > 1 else next(iter(golds), None)
-    return Columns(prompt=prompt, gold=one_or_several, inputs=inputs, **extras)
+    fields = tuple(spellings.values()) if len(golds) > 1 else ()
+    return Columns(prompt, one_or_several, inputs=inputs, gold_fields=fields, **extras)
 
 
 def unsent_prompt(table: Table, columns: Columns) -> str | None:

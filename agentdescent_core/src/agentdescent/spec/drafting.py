@@ -68,6 +68,7 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
         raise InputError(
             f"{target} does not exist. {hint if 'mean' in hint else 'Check the path.'}"
         )
+    base.mkdir(parents=True, exist_ok=True)
     fields = {
         "version": 1,
         "kind": wishes.kind or _guess_kind(target),
@@ -112,7 +113,7 @@ def _with_guesses(spec: Spec, parts: Parts, wishes: Wishes) -> Spec:
     columns, tasks = parts.cases.columns, parts.cases.all
     with naming_field("algorithm"):
         card, _ = find_card(spec.algorithm)
-    found = _given(prompt=columns.prompt, gold=columns.gold)
+    found = _given(prompt=columns.prompt, gold=columns.gold_fields or columns.gold)
     calls = min(MOST_CALLS, max(FEWEST_CALLS, CALLS_PER_CASE * len(tasks)))
     per_case = (wishes.repeats or 1) * (2 if parts.scoring.judge else 1)
     is_program = hasattr(parts.agent, "in_workspace")

@@ -75,6 +75,15 @@ class Spec(_Part):
 
     _base: Path = PrivateAttr(default_factory=Path.cwd)
 
+    @field_validator("algorithm")
+    @classmethod
+    def _card_choice(cls, choice: Any) -> Any:
+        if isinstance(choice, Mapping):
+            is_known = choice.keys() <= {"name", "params"}
+            if not is_known or not isinstance(choice.get("params") or {}, Mapping):
+                raise ValueError('write a name, or {"name": ..., "params": {...}}')
+        return choice
+
     @field_validator("policies")
     @classmethod
     def _known_slots(cls, policies: dict[str, Any]) -> dict[str, Any]:

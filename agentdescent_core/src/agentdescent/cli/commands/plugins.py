@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import click
 
+from agentdescent.cli import COMMANDS
 from agentdescent.cli.terminal import Terminal, with_terminal
-from agentdescent.plugins.registry import registry
+from agentdescent.plugins.registry import Entry, registry
 
 
 @click.command()
@@ -11,7 +12,7 @@ from agentdescent.plugins.registry import registry
 def plugins(terminal: Terminal) -> None:
     """List every plugin found, with its package and version, or why it did not load."""
     found = [
-        {"hook": entry.hook, "name": entry.name, **vars(entry.origin), "error": entry.error}
+        {"hook": entry.hook, "name": entry.name, **vars(entry.origin), "error": _error(entry)}
         for entry in registry().entries()
     ]
 
@@ -23,3 +24,8 @@ def plugins(terminal: Terminal) -> None:
         terminal.table(rows, ["hook", "name", "package", "from, or why it did not load"])
 
     terminal.emit({"plugins": found}, show)
+
+
+def _error(entry: Entry) -> str | None:
+    is_taken = entry.hook == "commands" and entry.name in COMMANDS
+    return "a built-in command has this name" if is_taken else entry.error

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+
+from agentdescent import FileTree, InputError, Task, cli_agent, load_tree, tree_runner
+from support.cli import files_in
+
+TASK = Task("1", "Do it.")
+
+
+@pytest.fixture
+def skill(tmp_path):
+    folder = tmp_path / "skill"
+    folder.mkdir()
+    (tmp_path / "outside.txt").write_text("outside\n")
+    (folder / "link.txt").symlink_to("../outside.txt")
+    (folder / "dangling").symlink_to("nowhere")
+    (folder / "up").symlink_to("..")
+    (folder / "logo.png").write_bytes(b"\0\xff")
+    (folder / "old.md").write_text("old\n")
+    (folder / "run.sh").write_text("#!/bin/sh\necho old\n")
+    (folder / "run.sh").chmod(0o755)
+    return folder
+
+
+def output_of(script, skill, files):
+    run = tree_runner(cli_agent(["sh", "-c", script]), layout="here", source=skill)
+    return run(FileTree(load_tree(skill)).render(files), TASK)
+
+
+def test_a_rollout_sees_its_version_with_binaries_and_modes(skill):
+    script = "cd here; ./run.sh; od -An -tx1 logo.png; ls"
+    seen = output_of(script, skill, {"run.sh": "#!/bin/sh\necho new\n"})
+    assert seen.split() == ["new", "00", "ff", "link.txt", "logo.png", "run.sh"]
+
+
+def test_a_rollout_cannot_change_the_users_files_and_leaves_nothing(skill):
+    before = files_in(skill.parent)
+    script = "echo x > here/link.txt; echo x > here/logo.png; rm here/old.md; pwd"
+    workspace = Path(output_of(script, skill, load_tree(skill)))
+    assert files_in(skill.parent) == before
+    assert not workspace.exists()
+
+
+def test_a_model_that_cannot_read_files_is_refused():
+    with pytest.raises(InputError, match="an agent that can read files"):
+        tree_runner(lambda prompt: "")
+
+
+@pytest.mark.parametrize("layout", ["../skill", "/skill"])
+def test_the_layout_stays_in_the_workspace(layout):
+    with pytest.raises(InputError, match="inside the workspace"):
+        tree_runner(cli_agent("cat"), layout=layout)

@@ -1,0 +1,194 @@
+"""Detached, killed, cancelled and resumed runs, in real processes."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.cli import COMMAND, RULE, START, cli, refusal, ticket_model, wait_until, write_spec
+
+WORKERS = 4
+
+
+class Hold:
+    """Lets the server answer so many requests, and makes the rest wait until `release`."""
+
+    def __init__(self, server, after):
+        self.reached, self._released = threading.Event(), threading.Event()
+        self._server, self._after = server, after
+        server.answer = self._answer
+
+    def _answer(self, request):
+        if len(self._server.requests) > self._after:
+            self.reached.set()
+            self._released.wait()
+        return ticket_model(request)
+
+    def release(self):
+        self._released.set()
+
+
+@pytest.fixture
+def hold(server):
+    hold = Hold(server, after=10)
+    yield hold
+    hold.release()
+    for run in cli("status", "--brief", "--json").json["runs"]:
+        cli("cancel", run["run_id"], "--now")
+
+
+def status(run_id):
+    return cli("status", run_id, "--json").json["runs"][0]
+
+
+def folder_of(run_id):
+    return Path(os.environ["AGENTDESCENT_HOME"], "runs", run_id)
+
+
+def detached(hold):
+    started = cli("evolve", "spec.json", "--detach", "--json").json
+    assert started["state"] == status(started["run_id"])["state"] == "running"
+    assert hold.reached.wait(120)
+    return started["run_id"], started["pid"]
+
+
+def test_a_detached_run_is_followed_to_its_end(server, hold, project):
+    (project / "json.py").write_text("raise SystemExit('the user has a file of this name')")
+    run_id, _ = detached(hold)
+    wait_until(lambda: status(run_id)["calls"] > 0)
+    assert cli("show", run_id, "--json").json["rendered"] is None
+    assert "still running" in cli("diagnose", run_id).out
+    assert "no result yet" in refusal("apply", run_id)
+    assert "running already" in refusal("resume", run_id, "--max-calls", 999)
+    assert "running already" in refusal("resume", run_id, "--detach")
+
+    hold.release()
+    watched = cli("watch", run_id, "--json")
+    assert (watched.json["state"], watched.json["verdict"]) == ("done", "improved")
+    assert watched.json["calls"] == len(server.requests)
+    assert watched.json["max_calls"] != 999
+    assert "round 0" in watched.err
+
+
+def test_a_killed_run_has_failed_and_resumes_without_the_users_files(server, hold, project):
+    run_id, pid = detached(hold)
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: status(run_id)["state"] != "running")
+    dead = status(run_id)
+    assert (dead["state"], dead["pid"]) == ("failed", None)
+    assert dead["calls"] >= len(server.requests)
+    assert "killed" in cli("watch", run_id, code=1).err
+    assert "Resume it" in refusal("apply", run_id)
+
+    hold.release()
+    os.chdir(project.parent)
+    shutil.rmtree(project)
+    resumed = cli("resume", run_id, "--json").json
+    assert resumed["rendered"] == f"{START}{RULE}\n"
+    solved = [json.dumps(body) for body in server.bodies if body["model"] == "solver"]
+    assert len(solved) - len(set(solved)) <= WORKERS
+    assert "is gone" in refusal("apply", run_id)
+
+
+def test_cancel_waits_for_the_calls_that_are_paid_for(server, hold):
+    run_id, _ = detached(hold)
+    with subprocess.Popen([*COMMAND, "cancel", run_id, "--json"], stdout=subprocess.PIPE) as cancel:
+        wait_until(lambda: "stopping" in status(run_id)["note"])
+        hold.release()
+        assert json.load(cancel.stdout)["was_running"]
+    wait_until(lambda: status(run_id)["state"] == "cancelled")
+    assert cli("show", run_id, "--json").json["final_reward"] is None
+
+    assert cli("resume", run_id, "--detach", "--json").json["state"] == "running"
+    assert cli("watch", run_id, "--json").json["verdict"] == "improved"
+    solved = [json.dumps(body) for body in server.bodies if body["model"] == "solver"]
+    assert len(solved) == len(set(solved))
+
+
+def test_cancel_now_does_not_wait_for_a_call_that_hangs(hold):
+    run_id, _ = detached(hold)
+    assert cli("cancel", run_id, "--now", "--json").json["state"] == "cancelled"
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_stops_the_run_cleanly(hold, name):
+    def as_in_a_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    words = [*COMMAND, "evolve", "spec.json", "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, preexec_fn=as_in_a_terminal) as process:
+        try:
+            assert hold.reached.wait(120)
+            process.send_signal(getattr(signal, name))
+            wait_until(lambda: "stopping" in cli("status").out)
+        finally:
+            hold.release()
+        ended = json.load(process.stdout)
+    assert (process.returncode, ended["state"], ended["rendered"]) == (1, "cancelled", START)
+
+
+def test_a_process_that_took_over_the_id_is_neither_the_run_nor_signalled(server):
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    file = folder_of(run_id) / "progress.json"
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
+        stale = json.loads(file.read_text()) | {"state": "running", "pid": other.pid}
+        file.write_text(json.dumps(stale))
+        cancelled = cli("cancel", run_id, "--now", "--json").json
+        other.communicate(b"\n")
+    assert (cancelled["state"], cancelled["was_running"], other.returncode) == ("failed", False, 0)
+
+
+def test_a_budget_counts_the_whole_run_and_is_remembered(server):
+    write_spec(evolve={"max_calls": 30})
+    first = cli("evolve", "spec.json", "--json").json
+    run_id = first["run_id"]
+    assert f"has made {first['calls']} calls" in refusal("resume", run_id, "--max-calls", 5)
+    assert "max_cost" in refusal("resume", run_id, "--max-cost", -1)
+    assert status(run_id)["state"] == "done"
+
+    extended = cli("resume", run_id, "--max-calls", 60, "--json").json
+    assert first["calls"] < extended["calls"] == len(server.requests) <= 60
+    assert cli("resume", run_id, "--max-seconds", 9999, "--json").json["max_calls"] == 60
+
+
+def test_a_stored_spec_names_the_defaults_that_it_ran_with(server):
+    write_spec(algorithm=None, evolve={})
+    ran = cli("evolve", "spec.json", "--json").json
+    stored = json.loads((folder_of(ran["run_id"]) / "spec.json").read_text())
+    assert stored["algorithm"] == ran["algorithm"]
+    assert stored["evolve"]["max_calls"] == ran["max_calls"]
+
+
+def test_a_grader_beside_the_spec_is_found_from_anywhere(server, project):
+    (project / "grade.sh").write_text("echo 0.5")
+    write_spec(score={"cmd": ["sh", "grade.sh"]}, evolve={"rounds": 0})
+    os.chdir(project.parent)
+    assert cli("evolve", "project/spec.json", "--json").json["baseline_reward"] == 0.5
+
+
+def test_a_damaged_run_does_not_hide_the_others(server):
+    damaged, sound = (cli("evolve", "spec.json", "--json").json["run_id"] for _ in range(2))
+    (folder_of(damaged) / "run.json").write_text('{"format": 99}')
+    states = {run["run_id"]: run["state"] for run in cli("status", "--json").json["runs"]}
+    assert states == {damaged: "failed", sound: "done"}
+    assert "newer AgentDescent" in cli("status").out
+    assert "newer AgentDescent" in refusal("show", damaged)
+
+
+def test_no_key_reaches_the_store_or_the_terminal(server, monkeypatch):
+    monkeypatch.setenv("GATEWAY", "gateway-pass-123")
+    headers = {"X-Api-Key": {"from_env": "GATEWAY"}}
+    write_spec(agent={"ref": "openai:solver", "extra_headers": headers})
+    outcomes = [cli("plan", "spec.json", "--json"), cli("evolve", "spec.json", "--json")]
+    assert server.requests[0].headers["x-api-key"] == "gateway-pass-123"
+
+    files = Path(os.environ["AGENTDESCENT_HOME"]).rglob("*")
+    seen = repr(outcomes).encode() + b"".join(f.read_bytes() for f in files if f.is_file())
+    assert b"gateway-pass-123" not in seen
+    assert server.env["OPENAI_API_KEY"].encode() not in seen
