@@ -43,7 +43,7 @@ class Worker(Protocol):
 
     @property
     def run(self) -> object | None:
-        """`None` once its run has stopped."""
+        """`None` once its run has returned without waiting for it."""
 
     def adopt(self, model: Model, messages: Sequence[Message]) -> Reply: ...
 

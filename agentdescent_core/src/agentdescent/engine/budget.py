@@ -17,9 +17,9 @@ from agentdescent.engine.stops import OutOfBudget
 from agentdescent.engine.tabs import PURPOSE, Demand, Purpose, Tab
 from agentdescent.settings import Limits
 
-__all__ = ["PURPOSE", "SOLVE", "Budget", "Purpose", "Reservation"]
+__all__ = ["JUDGE", "PURPOSE", "SOLVE", "Budget", "Purpose", "Reservation"]
 
-SOLVE = "solve"
+SOLVE, JUDGE = "solve", "judge"
 _TIME_MARGIN = 1.5
 _OWN_SECONDS = 0.0005
 """The engine's own work on one evaluation, with room for a busy machine."""
@@ -130,7 +130,8 @@ class Budget:
             room, limit = self.room(purpose)
             if calls > room:
                 raise OutOfBudget(limit)
-            if nanos and nanos + demand.headroom > self._spare_nanos(purpose):
+            needed = nanos + demand.headroom + self._tests_headroom(role)
+            if nanos and needed > self._spare_nanos(purpose):
                 raise OutOfBudget("max_cost")
         self._plan(calls, nanos)
         return Reservation(demand.calls, demand.nanos)
@@ -168,6 +169,7 @@ class Budget:
     def hold(
         self,
         usd: float | None,
+        role: str,
         purpose: Purpose,
         check: Callable[[], None],
         *,
@@ -178,7 +180,7 @@ class Budget:
         if self.limits.max_cost is None or not usd:
             return None
         hold = Hold(in_nanos(usd), for_request)
-        kept = self._kept_for_test(purpose) * self._solve.nanos
+        kept = self._kept_for_test(purpose) * self._solve.nanos + self._tests_headroom(role)
         self.accounts.hold(hold, kept, check, stray=stray)
         return hold
 
@@ -200,6 +202,10 @@ class Budget:
 
     def _kept_for_test(self, purpose: Purpose) -> int:
         return 0 if purpose is Purpose.TEST else self._kept[Purpose.GATE]
+
+    def _tests_headroom(self, role: str) -> int:
+        """The test's last call reserves more than it costs. An evaluation leaves as much itself."""
+        return 0 if role in (SOLVE, JUDGE) else self._solve.headroom
 
     def _demand_of(self, role: str) -> Demand:
         return self._demand.get(role) or self._demand.setdefault(role, Demand())

@@ -65,6 +65,7 @@ class Dispatcher:
 
     def close(self) -> None:
         self.door.close(RunStopped("cancelled"))
+        self.door.run_is_over = True
         self._dismiss_threads()
 
     def _start(self, jobs: Collection[Job]) -> None:

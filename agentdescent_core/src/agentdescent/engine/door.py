@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
-from agentdescent.engine.accounts import in_nanos
+from agentdescent.engine.accounts import Hold, in_nanos
 from agentdescent.engine.budget import Budget
 from agentdescent.engine.executor import Executor
 from agentdescent.engine.journal import Ending, Journal
@@ -63,6 +63,7 @@ class Door:
         self._asking: dict[str, threading.Lock] = {}
         self._has_strays = False
         self.stopped: RunStopped | None = None
+        self.run_is_over = False
 
         earlier = journal.calls()
         self._numbers = itertools.count(max(earlier, default=0) + 1)
@@ -115,7 +116,7 @@ class Door:
 
     def _first_time(self, tab: Tab, call: Invocation) -> Memo:
         visit, flat_rate = Visit(self, tab, call), self._limits.usd_per_call
-        visit.hold = self._budget.hold(flat_rate, tab.purpose, partial(self._admit, visit))
+        visit.hold = self._hold(visit, flat_rate)
         try:
             visit.tickets.append(self._begin(visit, None, flat_rate))
             return self._answer(visit)
@@ -209,9 +210,7 @@ class Door:
 
     def _attempt(self, request: _Request, not_before: float) -> Memo:
         admit = partial(self._admit, request.visit)
-        hold = self._budget.hold(
-            request.quote.most, request.tab.purpose, admit, for_request=True, stray=request.stray
-        )
+        hold = self._hold(request.visit, request.quote.most, for_request=True, stray=request.stray)
         try:
             with request.pacer.slot(admit, not_before), self._slots.slot(admit):
                 return self._send(request)
@@ -256,6 +255,10 @@ class Door:
     def _admit(self, visit: Visit) -> None:
         self.check()
         self._budget.check_time(visit.call.role, visit.tab.purpose)
+
+    def _hold(self, visit: Visit, usd: float | None, **kind: bool) -> Hold | None:
+        admit = partial(self._admit, visit)
+        return self._budget.hold(usd, visit.call.role, visit.tab.purpose, admit, **kind)
 
     def _check_bounded(self, most_usd: float | None, what: object) -> None:
         """The door closes too, in case an actor swallows the error."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from agentdescent.candidates import Candidate, Rollout
 from agentdescent.diffs import Strategy
-from agentdescent.engine.budget import SOLVE
+from agentdescent.engine.budget import JUDGE, SOLVE
 from agentdescent.engine.dispatch import Body, Dispatcher
 from agentdescent.engine.journal import Journal
 from agentdescent.engine.stops import OutOfBudget, RunStopped, gravest
@@ -23,7 +23,6 @@ from agentdescent.models import Answer
 from agentdescent.tasks import Task
 from agentdescent.text import digest
 
-JUDGE = "judge"
 ATTEMPTS = 2
 PASSING_ATTEMPTS = 4
 """A case that a provider fails on so often, retries and all, is not asked about again."""

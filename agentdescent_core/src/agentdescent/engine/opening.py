@@ -8,7 +8,7 @@ from dataclasses import astuple
 from agentdescent.allotment import Allotment, allot, shortfall
 from agentdescent.engine.budget import SOLVE
 from agentdescent.engine.evaluator import Question
-from agentdescent.engine.pricing import models_in, quote
+from agentdescent.engine.pricing import models_in
 from agentdescent.engine.proposer import PROPOSE
 from agentdescent.engine.services import Services
 from agentdescent.engine.stops import OutOfBudget
@@ -28,6 +28,9 @@ def measure_start(run: Services, warnings: list[str]) -> None:
             raise OutOfBudget(run.budget.tightest_limit)
         if run.progress.gate_size is None:
             _score_on_gate(run)
+        elif run.progress.gate_size < len(run.gate.cases):
+            run.progress.best_reward = 0.0  # It was a mean over other cases.
+        run.progress.gate_size = len(run.gate.cases)
     except OutOfBudget as stop:
         if sizes is None or sizes.test:
             warnings.append(_ran_out(run, stop.reason))
@@ -53,7 +56,7 @@ def _expect_flat_rates(run: Services) -> None:
     if limits.max_cost is None:
         return
     for role, actor in [(SOLVE, actors.run), (PROPOSE, actors.propose)]:
-        if all(quote(model, "", limits) == quote(None, "", limits) for model in models_in(actor)):
+        if not models_in(actor):
             run.budget.expect(role, limits.usd_per_call)
 
 
@@ -70,7 +73,8 @@ def _affordable(run: Services) -> Allotment:
 
 
 def _apply(run: Services, sizes: Allotment) -> Allotment:
-    repeats, gate = run.settings.sampling.repeats, run.progress.gate_size or sizes.gate
+    """A resumed run's gate may grow with its budget, but never shrinks."""
+    repeats, gate = run.settings.sampling.repeats, max(run.progress.gate_size or 0, sizes.gate)
     run.gate.resize(gate, sizes.test)
     decision = gate + len(run.gate.must_pass)
     run.budget.keep_back(gate=decision * repeats, test=2 * sizes.test * repeats)
@@ -82,7 +86,6 @@ def _score_on_gate(run: Services) -> None:
     run.gate.measure(start)
     if run.gate.mean(start) is None:
         raise CallError(f"No case could be scored: {run.evaluator.errors.most_common(1)[0][0]}")
-    run.progress.gate_size = len(run.gate.cases)
 
 
 def _budget_in_words(run: Services) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import git
 from git.objects.fun import tree_to_stream
-from gitdb import IStream
+from gitdb import IStream, LooseObjectDB
 from gitdb.util import LockedFD
 
 _FILE, _FOLDER = 0o100644, 0o040000
@@ -27,7 +27,8 @@ class Repository:
             stale.unlink()
         # `init` is safe to repeat, and mends a repository that a crash left half made.
         git.Git(path).init("--bare", "--template=", "--initial-branch=dev", env=_OWN_REPOSITORY)
-        self._repo = git.Repo(path, odbt=git.GitDB)
+        self._repo = git.Repo(path)
+        self._objects = LooseObjectDB(str(path / "objects"))
 
     def commit(self, files: Mapping[str, str], parent: str | None, message: str) -> str:
         stamp = f"{_SIGNATURE} {int(time.time())} +0000"
@@ -79,7 +80,7 @@ class Repository:
         return self._store(b"tree", tree.getvalue())
 
     def _store(self, kind: bytes, content: bytes) -> bytes:
-        return bytes(self._repo.odb.store(IStream(kind, len(content), io.BytesIO(content))).binsha)
+        return bytes(self._objects.store(IStream(kind, len(content), io.BytesIO(content))).binsha)
 
 
 # Inside a git hook these name the user's repository, which must never be touched.

@@ -10,7 +10,7 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
@@ -20,6 +20,7 @@ from agentdescent.engine.stops import gravest
 T = TypeVar("T")
 
 _FINISHING = threading.Lock()
+_SIGNAL_POLL = 0.1
 
 
 class Pending(Generic[T]):
@@ -67,10 +68,10 @@ class Strands:
         """Run `main` as the first strand, to its end."""
         outcome = self._spawn(main)
         while not outcome.done:
-            strand, awaited = self._ready.get()
+            strand, awaited = _next(self._ready)
             if awaited:
                 _when_all_done([*awaited], lambda: self._woken.put(None))
-                self._woken.get()
+                _next(self._woken)
             strand.switch()
         return outcome.result()
 
@@ -129,6 +130,15 @@ class Signal:
         sleepers, self._sleepers = self._sleepers, []
         for strand in sleepers:
             self._strands._ready.put((strand, ()))
+
+
+def _next(queue: SimpleQueue[T]) -> T:
+    """Ctrl-C may land on another thread, and is then handled only when this one wakes."""
+    while True:
+        try:
+            return queue.get(timeout=_SIGNAL_POLL)
+        except Empty:
+            continue
 
 
 def _when_all_done(left: list[Pending[Any]], then: Callable[[], None]) -> None:

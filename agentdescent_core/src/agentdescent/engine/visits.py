@@ -47,7 +47,7 @@ class Visit:
 
     @property
     def run(self) -> object | None:
-        return None if self.door.stopped else self.door
+        return None if self.door.run_is_over else self.door
 
     def request(self, model: Model, messages: Sequence[Message]) -> Reply:
         self.requests += 1
