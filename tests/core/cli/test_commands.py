@@ -1,5 +1,6 @@
 """Each command's ordinary use, its JSON and its exit codes."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -12,6 +13,7 @@ from agentdescent.cli import COMMANDS
 from support.cli import MODELS, RULE, START, cli, cli_process, refusal, write_spec
 from support.model_server import error
 
+ROLES = [("agent", "solver"), ("reflect", "proposer")]
 RUN_KEYS = {
     *("run_id", "state", "rendered", "verdict", "baseline_reward", "final_reward", "interval"),
     *("edits", "calls", "stop_reason", "error"),
@@ -127,6 +129,34 @@ def test_plan_bounds_the_run_and_shows_its_request(server, limits):
     assert body["temperature"] == 0
 
 
+def test_money_is_planned_from_prices_and_capped(server):
+    write_spec(
+        evolve={}, **{role: {"ref": f"openai:{name}", "max_tokens": 50} for role, name in ROLES}
+    )
+    capped = ["spec.json", "--max-cost", 0.05, "--json"]
+    assert "usd_per_call" in cli("plan", *capped).json["problems"][0]
+    assert "usd_per_call" in refusal("evolve", *capped)
+    assert "too small" in refusal("evolve", *capped, "--usd-per-call", 0.02)
+    assert "pass --max-cost" in cli("plan", "spec.json", "--prices", "5,20").out
+    assert not server.requests
+
+    plan = cli("plan", *capped, "--prices", "5,20").json
+    assert 0 < plan["likely_cost"] <= plan["max_cost"] == 0.05
+    usage = cli("evolve", *capped, "--prices", "5,20").json["usage"]
+    billed = (5 * usage["input_tokens"] + 20 * usage["output_tokens"]) / 1e6
+    assert 0 < usage["cost"] == pytest.approx(billed)
+    assert billed <= 0.05
+
+
+def test_repeats_report_how_often_the_start_flips(server):
+    answers = itertools.cycle(["billing", "login"])
+    server.answer = lambda request: next(answers)
+    write_spec(evolve={"rounds": 0, "repeats": 2, "n_workers": 1})
+    ran = cli("evolve", "spec.json", "--json").json
+    assert 0 < ran["flip_rate"] < 1
+    assert f"On {ran['flip_rate']:.0%} of cases" in cli("show", ran["run_id"]).out
+
+
 def test_plan_shows_people_what_it_chose(server):
     shown = cli("plan", "spec.json", "--max-calls", 100).out
     assert "    Sort the ticket.\n    Be polite.\n" in shown
@@ -206,6 +236,7 @@ def test_no_run_starts_inside_a_rollout(server, monkeypatch):
         (["evolve", "spec.json"], "OPENAI_API_KEY"),
         (["plan", "spec.json", "--param", "k"], "KEY=VALUE"),
         (["plan", "spec.json", "--param", "k=1"], "no parameter 'k'"),
+        (["plan", "spec.json", "--prices", "5"], "INPUT,OUTPUT"),
         (["plan", "missing.json"], "missing.json"),
         (["plan", "cases.csv"], "cases.csv, line 1"),
         (["init", "promt.txt", "--data", "cases.csv"], "Did you mean 'prompt.txt'?"),

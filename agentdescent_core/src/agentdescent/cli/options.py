@@ -41,6 +41,16 @@ def _pairs_option(name: str, text: str) -> Callable[[F], F]:
     return click.option(name, multiple=True, metavar="K=V", callback=_pairs, help=text)
 
 
+def _prices(ctx: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    try:
+        given, produced, *cached = map(float, text.split(",", 2))
+    except ValueError:
+        raise click.BadParameter("write it as INPUT,OUTPUT or INPUT,OUTPUT,CACHED.") from None
+    return {"input": given, "output": produced, **({"cached": cached[0]} if cached else {})}
+
+
 algorithm = click.option("--algorithm", metavar="NAME", help="A card; see `algorithms list`.")
 params = _pairs_option("--param", "A parameter of the card. Repeatable.")
 
@@ -52,7 +62,8 @@ budgets = _together(
     click.option("--max-rollouts", type=int, help="Stop after so many training rollouts."),
     click.option("--max-seconds", type=float, help="End within this time."),
     click.option("--max-cost", type=float, help="Never spend more US dollars than this."),
-    click.option("--usd-per-call", type=float, help="The most that one call costs."),
+    click.option("--usd-per-call", type=float, help="The most that a call of unknown price costs."),
+    click.option("--prices", metavar="IN,OUT", callback=_prices, help="Dollars per 1M tokens."),
 )
 
 model = _together(

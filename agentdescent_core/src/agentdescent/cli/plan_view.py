@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from agentdescent.cli.terminal import Terminal, one_line
+from agentdescent.cli.terminal import Terminal, dollars, one_line
 
 
 def show_request(terminal: Terminal, plan: Mapping[str, Any]) -> None:
@@ -39,10 +39,6 @@ def show_plan(terminal: Terminal, plan: Mapping[str, Any]) -> None:
     terminal.warn(plan["warnings"])
     for problem in plan["problems"]:
         terminal.line(f"not ready: {problem}", "red")
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
 def _models(plan: Mapping[str, Any]) -> str:
@@ -79,13 +75,13 @@ def _power(gain: float | None) -> str:
 
 def _bound(plan: Mapping[str, Any]) -> str:
     limits = [
-        plan["max_calls"] is not None and f"{plan['max_calls']} calls",
-        plan["max_cost"] and dollars(plan["max_cost"]),
-        plan["max_seconds"] and f"{plan['max_seconds']:g} s",
+        "" if plan["max_calls"] is None else f"{plan['max_calls']} calls",
+        dollars(plan["max_cost"]) if plan["max_cost"] else "",
+        f"{plan['max_seconds']:g} s" if plan["max_seconds"] else "",
     ]
-    return (
-        f"{' and '.join(limit for limit in limits if limit)}, {plan['max_concurrency']} at a time"
-    )
+    bound = f"{' and '.join(filter(None, limits))}, {plan['max_concurrency']} at a time"
+    is_open = plan["likely_cost"] and plan["max_cost"] is None
+    return f"{bound}; to cap the money too, pass --max-cost" if is_open else bound
 
 
 def _likely(plan: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent.cli.terminal import Terminal, one_line
+from agentdescent.cli.terminal import Terminal, dollars, one_line
 from agentdescent.result import CaseReport, EditReport, EvolutionResult
 from agentdescent.stats import cases_to_settle
 
@@ -20,6 +20,8 @@ def show_result(terminal: Terminal, result: EvolutionResult, diff: str) -> None:
     if result.verdict in ("unconfirmed", "worse"):
         _show_cases(terminal, result.cases)
     terminal.line(verdict_sentence(result), _VERDICT_STYLES.get(result.verdict, "bold"))
+    if result.flip_rate is not None:
+        terminal.line(f"On {result.flip_rate:.0%} of cases, the start's samples scored unequally.")
     terminal.line(_spending(result))
     terminal.warn(result.warnings)
 
@@ -46,9 +48,9 @@ def _spending(result: EvolutionResult) -> str:
     usage = result.usage
     tokens = usage.input_tokens + usage.output_tokens
     parts = [
-        f"{usage.calls} calls",
+        f"{usage.calls} calls" + f" ({usage.failed_calls} failed)" * bool(usage.failed_calls),
         *([f"{tokens:,} tokens"] if tokens else []),
-        *([f"${usage.cost:.4f}"] if usage.cost is not None else []),
+        *([dollars(usage.cost)] if usage.cost is not None else []),
         f"{usage.seconds:.1f} s",
     ]
     return f"{', '.join(parts)}; stop reason: {result.stop_reason}"

@@ -37,6 +37,10 @@ def one_line(value: object, width: int = 80) -> str:
     return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
 class Terminal:
     """With `--json`, standard output holds one object, and all else goes to standard error."""
 

@@ -29,7 +29,8 @@ def drive(
         with sole_driver(run.folder):
             spent = journalled_calls(run.folder)
             job = _ready_job(run, limits, spent)
-            progress = Progress(calls=spent, max_calls=job.max_calls, pid=os.getpid())
+            cap = job.plan.settings.limits.max_calls
+            progress = Progress(calls=spent, max_calls=cap, pid=os.getpid())
             recorder = Recorder(run.folder, progress)
             recorder.save()
             try:

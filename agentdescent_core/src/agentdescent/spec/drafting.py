@@ -54,6 +54,7 @@ class Wishes:
     max_seconds: float | None = None
     max_cost: float | None = None
     usd_per_call: float | None = None
+    prices: Mapping[str, float] | None = None
 
     @property
     def budgets(self) -> dict[str, Any]:
@@ -85,6 +86,7 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
             rounds=wishes.rounds,
             n_workers=wishes.workers,
             usd_per_call=wishes.usd_per_call,
+            prices=wishes.prices,
             **wishes.budgets,
         ),
     }

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from agentdescent.cards import BuildContext
+from agentdescent.engine.pricing import check_bounded
 from agentdescent.engine.services import Plan
-from agentdescent.errors import FatalCallError, SpecError
+from agentdescent.errors import FatalCallError, InputError, SpecError
 from agentdescent.evolution import evolve
 from agentdescent.models import Message, Model, Reply
 from agentdescent.planning import BuiltCard, actors_of, build_card, make_plan
@@ -53,12 +54,16 @@ class Job(Parts):
         models = (self.agent, self.reflect, self.scoring.judge)
         found = [model.problem() for model in models if isinstance(model, Model)]
         nested = NESTED if os.environ.get("AGENTDESCENT_NESTED") else None
-        return list(dict.fromkeys(problem for problem in (nested, *found) if problem))
+        problems = dict.fromkeys(problem for problem in (nested, *found) if problem)
+        return [*problems] or self._unbounded_cost()
 
-    @property
-    def max_calls(self) -> int | None:
-        cap = self.plan.settings.limits.call_cap
-        return cap[0] if cap else None
+    def _unbounded_cost(self) -> list[str]:
+        payees = {"run": self.agent, "propose": self.reflect, "reward": self.scoring.reward}
+        try:
+            check_bounded(payees, self.plan.settings.limits)
+        except InputError as error:
+            return [str(error)]
+        return []
 
     def pinned_spec(self) -> Spec:
         """With the defaults written out that a later version, or another plugin, could change."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from agentdescent.allotment import Allotment, allot, shortfall
+from agentdescent.allotment import shortfall
 from agentdescent.errors import DataError, RewardError
 from agentdescent.models import Model, as_messages
 from agentdescent.spec.cases import case_warnings, cases_digest
-from agentdescent.spec.estimates import likely_calls
-from agentdescent.spec.job import Job, calls_per_case
+from agentdescent.spec.job import Job
 from agentdescent.spec.refs import name_of
+from agentdescent.spec.spending import spending
 from agentdescent.stats import FEWEST_TO_CONFIRM, confirmable_gain
 from agentdescent.tasks import gold_text
 
@@ -22,11 +22,11 @@ def preview(job: Job) -> dict[str, Any]:
     """The plan as JSON values."""
     plan, spec = job.plan, job.spec
     split = plan.split
-    max_calls, per_case = job.max_calls, calls_per_case(plan, job)
-    sizes = allot(split, None if max_calls is None else max_calls // per_case)
-    too_small = shortfall(split, sizes, f"{max_calls} calls")
+    figures, sizes = spending(job)
+    budgets = ", ".join(f"{name}={value:g}" for name, value in plan.settings.limits.budgets.items())
+    too_small = shortfall(split, sizes, budgets)
     problems = [*job.problems, *([too_small] if too_small and not sizes.test else [])]
-    warnings = [*_warnings(job, sizes), *([too_small] if too_small and sizes.test else [])]
+    warnings = [*_warnings(job), *([too_small] if too_small and sizes.test else [])]
     return {
         "ready": not problems,
         "problems": problems,
@@ -53,7 +53,7 @@ def preview(job: Job) -> dict[str, Any]:
         "rounds": plan.settings.stopping.rounds,
         "n_workers": plan.settings.workers.n_workers,
         "max_concurrency": plan.settings.workers.slots,
-        **_spending(job, likely_calls(plan, sizes, per_case, max_calls)),
+        **vars(figures),
     }
 
 
@@ -66,19 +66,7 @@ def _request(job: Job) -> dict[str, Any]:
     }
 
 
-def _spending(job: Job, likely: int | None) -> dict[str, Any]:
-    limits = job.plan.settings.limits
-    rate = limits.usd_per_call
-    return {
-        "max_calls": job.max_calls,
-        "max_cost": job.max_calls * rate if job.max_calls and rate else limits.max_cost,
-        "max_seconds": limits.max_seconds,
-        "likely_calls": likely,
-        "likely_cost": likely * rate if likely and rate else None,
-    }
-
-
-def _warnings(job: Job, sizes: Allotment) -> Iterator[str]:
+def _warnings(job: Job) -> Iterator[str]:
     tasks, scorer = job.cases.all, job.scoring.scorer
     yield from job.cases.warnings
     yield from case_warnings(tasks)

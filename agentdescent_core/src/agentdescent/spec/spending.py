@@ -1,0 +1,81 @@
+"""What `plan` says a job can spend at most, and is likely to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from agentdescent.allotment import Allotment, allot
+from agentdescent.engine.pricing import Quote, quote
+from agentdescent.spec.estimates import likely_calls
+from agentdescent.spec.job import Job, calls_per_case
+from agentdescent.tasks import gold_text
+
+CASES_PRICED = 20
+BYTES_PER_TOKEN = 4
+SHARE_OF_PROPOSALS = 0.1
+PROPOSER_WORDING = 2000
+"""About how many bytes a reflector or a judge adds to the text and the case."""
+SHORT_REPLY_TOKENS = 60
+
+
+@dataclass(frozen=True)
+class Spending:
+    """`max_` figures are enforced, and `None` where nothing enforces one. The rest are guesses."""
+
+    max_calls: int | None
+    max_cost: float | None
+    max_seconds: float | None
+    likely_calls: int | None
+    likely_cost: float | None
+
+
+def spending(job: Job) -> tuple[Spending, Allotment]:
+    """Also gives how many gate and test cases the budget should pay for."""
+    limits, per_case = job.plan.settings.limits, calls_per_case(job.plan, job)
+    solving, proposing = _priced_requests(job)
+    per_call = _likely_per_call(solving, proposing)
+    caps = [] if limits.max_calls is None else [limits.max_calls]
+    if limits.max_cost is not None and per_call:
+        caps.append(int(round(limits.max_cost / per_call, 6)))
+    affordable = min(caps, default=None)
+    sizes = allot(job.plan.split, None if affordable is None else affordable // per_case)
+    calls = likely_calls(job.plan, sizes, per_case, affordable)
+    most = _most_cost(job, [price for price, _ in [*solving, proposing]])
+    cost = None if calls is None or per_call is None else calls * per_call
+    return Spending(limits.max_calls, most, limits.max_seconds, calls, cost), sizes
+
+
+def _priced_requests(job: Job) -> tuple[list[tuple[Quote, int]], tuple[Quote, int]]:
+    """Some requests to the solver and the judge, and one to the proposer, with reply lengths."""
+    limits, strategy = job.plan.settings.limits, job.plan.strategy
+    start, wording = strategy.render(strategy.initial()), " " * PROPOSER_WORDING
+    tasks, solving = job.plan.split.train[:CASES_PRICED], []
+    for task in tasks:
+        reply = SHORT_REPLY_TOKENS + len(gold_text(task) or "") // BYTES_PER_TOKEN
+        solving.append((quote(job.agent, job.setup.request(start, task), limits), reply))
+        if job.scoring.judge:
+            judging = quote(job.scoring.judge, wording + task.prompt, limits)
+            solving.append((judging, SHORT_REPLY_TOKENS))
+    proposing = quote(job.reflect, wording + start + tasks[0].prompt, limits)
+    return solving, (proposing, SHORT_REPLY_TOKENS + len(start) // BYTES_PER_TOKEN)
+
+
+def _likely_per_call(
+    solving: list[tuple[Quote, int]], proposing: tuple[Quote, int]
+) -> float | None:
+    costs = [price.likely(reply) for price, reply in [*solving, proposing]]
+    known = [cost for cost in costs if cost is not None]
+    if len(known) < len(costs):
+        return None
+    return (1 - SHARE_OF_PROPOSALS) * fmean(known[:-1]) + SHARE_OF_PROPOSALS * known[-1]
+
+
+def _most_cost(job: Job, quotes: list[Quote]) -> float | None:
+    """Requests grow as the text does, so only a flat rate turns calls into a bound on money."""
+    limits = job.plan.settings.limits
+    bounds = [] if limits.max_cost is None else [limits.max_cost]
+    flat = [price.most for price in quotes if price.meter is None and price.most is not None]
+    if limits.max_calls is not None and len(flat) == len(quotes):
+        bounds.append(limits.max_calls * max(flat))
+    return min(bounds, default=None)
