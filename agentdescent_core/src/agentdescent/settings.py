@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -83,14 +82,6 @@ class Limits(Group):
     def budgets(self) -> dict[str, float]:
         """The limits that are set, by keyword."""
         return {k: v for k, v in vars(self).items() if k.startswith("max_") and v is not None}
-
-    @property
-    def call_cap(self) -> tuple[int, str] | None:
-        """The most calls if each is charged `usd_per_call`, and the keyword that says so."""
-        caps = [] if self.max_calls is None else [(self.max_calls, "max_calls")]
-        if self.max_cost is not None and self.usd_per_call:
-            caps.append((math.floor(round(self.max_cost / self.usd_per_call, 9)), "max_cost"))
-        return min(caps, default=None)
 
 
 class Guards(Group):

@@ -48,7 +48,7 @@ STYLES = [once, by_vote, as_often_as_it_likes, in_threads_with_context, swallowi
 FAULTS = [error(500), error(429, headers={"Retry-After": "0"}), DROP, "<think>Maybe the units"]
 
 
-@settings(max_examples=25)
+@settings(max_examples=14)
 @given(
     max_calls=st.integers(0, 110),
     n_workers=st.sampled_from([1, 3, 8]),

@@ -6,6 +6,7 @@ from agentdescent import (
     Diff,
     FileTree,
     GovernanceError,
+    Merge,
     Overrides,
     Proposal,
     SingleSlot,
@@ -84,15 +85,23 @@ def test_max_chars_holds_for_edits_that_fit_alone_but_not_together(card, asynchr
     def propose(*args):
         return f"{toys.propose(*args)} {'and so on ' * 50}"
 
+    result = learn(propose=propose, max_chars=2000, algorithm=card, asynchronous=asynchronous)
+    assert 500 < len(result.rendered) <= 2000
+
+
+@pytest.mark.xfail(strict=True, reason="a rebased edit is checked on the new head unscreened")
+def test_an_edit_that_no_longer_fits_the_head_is_not_run():
+    class OneAtATime:
+        keeps_pending = True
+
+        def select(self, artifact, edits):
+            return Merge(edits[:1])
+
     run = Counted(toys.solve)
-    result = learn(
-        run=run, propose=propose, max_chars=2000, algorithm=card, asynchronous=asynchronous
-    )
-    assert max(len(text) for text, _ in run.calls) <= 2000
-    assert len(result.edits) > 3
+    learn(run=run, max_chars=40, policies={"fusion": OneAtATime()}, rounds=2)
+    assert max(len(text) for text, _ in run.calls) <= 40
 
 
-@pytest.mark.xfail(strict=True, reason="the plain fusion offers only the union, which is too long")
 def test_under_max_chars_the_edits_that_fit_are_kept():
     assert len(learn(max_chars=60).state) == 2
 

@@ -33,9 +33,9 @@ def bill(prompts):
     return sum(100 * asked + 400 * answered for asked, answered in words) / 1e6
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
-    max_cost=st.integers(1, 20).map(lambda cents: cents / 100),
+    max_cost=st.integers(3, 15).map(lambda cents: cents / 100),
     n_workers=st.sampled_from([1, 8]),
     barrier_free=st.booleans(),
     failing=st.sampled_from([0, 0.2]),

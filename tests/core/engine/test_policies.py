@@ -225,7 +225,6 @@ def test_an_aggregator_factory_replaces_the_merge_but_not_the_guards(asynchronou
     assert len(capped.state) == 2
 
 
-@pytest.mark.xfail(strict=True, reason="the ledger commits an edit that the head has already")
 def test_only_a_real_change_counts_as_a_commit():
     class Twice(Greedy):
         def ingest(self, card):

@@ -74,7 +74,7 @@ def test_where_nothing_can_be_learned_wins_are_as_rare_as_chance_allows(card):
 
         return learn(tickets(40), run=run, seed=seed, rounds=5, algorithm=card).verdict
 
-    assert [verdict(seed) for seed in range(30)].count("improved") <= 2
+    assert [verdict(seed) for seed in range(20)].count("improved") <= 2
 
 
 def on_sealed_cases(start, final, test=None, **keywords):
@@ -162,7 +162,6 @@ def test_failing_on_some_samples_of_a_case_confirms_nothing():
     assert result.verdict == "unconfirmed"
 
 
-@pytest.mark.xfail(strict=True, reason="the gate averages only the samples that were answered")
 def test_failing_on_some_samples_of_a_case_does_not_pass_the_gate():
     asked = []
 

@@ -168,17 +168,15 @@ class Budget:
 
     def hold(
         self,
-        usd: float | None,
+        usd: float,
         role: str,
         purpose: Purpose,
         check: Callable[[], None],
         *,
         for_request: bool = False,
         stray: bool = False,
-    ) -> Hold | None:
+    ) -> Hold:
         """Set aside the most that a call can cost, or refuse it."""
-        if self.limits.max_cost is None or not usd:
-            return None
         hold = Hold(in_nanos(usd), for_request)
         kept = self._kept_for_test(purpose) * self._solve.nanos + self._tests_headroom(role)
         self.accounts.hold(hold, kept, check, stray=stray)

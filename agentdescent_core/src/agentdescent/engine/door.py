@@ -257,6 +257,8 @@ class Door:
         self._budget.check_time(visit.call.role, visit.tab.purpose)
 
     def _hold(self, visit: Visit, usd: float | None, **kind: bool) -> Hold | None:
+        if self._limits.max_cost is None or not usd:
+            return None
         admit = partial(self._admit, visit)
         return self._budget.hold(usd, visit.call.role, visit.tab.purpose, admit, **kind)
 

@@ -6,7 +6,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -28,6 +28,9 @@ PASSING_ATTEMPTS = 4
 """A case that a provider fails on so often, retries and all, is not asked about again."""
 SUSPICIOUS_STREAK = 12
 
+Key = tuple[str, str, int]
+"""A candidate's key, a task's id and a sample."""
+
 
 class Question(NamedTuple):
     candidate: Candidate
@@ -35,7 +38,7 @@ class Question(NamedTuple):
     sample: int = 0
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> Key:
         return self.candidate.key, self.task.id, self.sample
 
 
@@ -57,6 +60,7 @@ class Outcome(NamedTuple):
 
 
 _UNASKED = Outcome(error="not run")
+_fingerprint = lru_cache(maxsize=64)(digest)
 
 
 @dataclass(frozen=True)
@@ -69,12 +73,14 @@ class Solver:
 class Evaluator:
     def __init__(self, solver: Solver, dispatcher: Dispatcher, journal: Journal) -> None:
         self._solver, self._dispatcher, self._journal = solver, dispatcher, journal
-        self._known: dict[str, dict[tuple[str, int], Outcome]] = {}
+        self._known: dict[Key, Outcome] = {}
+        self._means: dict[str, dict[str, float]] = {}
+        self._totals: dict[tuple[str, str], tuple[float, int]] = {}
         self._last_success: Question | None = None
         self._streak = 0
         self.errors = Counter[str](journal.records["evaluator"].get("errors", {}))
         for key, task_id, sample, *outcome in journal.records["evaluations"].values():
-            self._known.setdefault(key, {})[task_id, sample] = Outcome(*outcome)
+            self._store((key, task_id, sample), Outcome(*outcome))
 
     def run(self, questions: Sequence[Question]) -> list[Rollout]:
         """Answer every question, or raise `OutOfBudget`. A decision's failures get a second try."""
@@ -96,26 +102,22 @@ class Evaluator:
     def attempted(self, question: Question) -> bool:
         return self._outcome(question) is not _UNASKED
 
-    def scores(self, candidate: Candidate) -> dict[str, float]:
-        """The candidate's mean reward on each task that it has been scored on."""
-        rewards: dict[str, list[float]] = {}
-        for (task_id, _), outcome in self._known.get(candidate.key, {}).items():
-            if outcome.reward is not None:
-                rewards.setdefault(task_id, []).append(outcome.reward)
-        return {task_id: fmean(values) for task_id, values in rewards.items()}
+    def scores(self, candidate: Candidate) -> Mapping[str, float]:
+        """The candidate's mean reward on each task that it has been scored on. It is no copy."""
+        return self._means.get(candidate.key, {})
 
     def text_for(self, candidate: Candidate, task: Task) -> str:
         render_for = getattr(self._solver.strategy, "render_for", None)
         return render_for(dict(candidate.state), task) if render_for else candidate.rendered
 
     def _outcome(self, question: Question) -> Outcome:
-        known = self._known.get(question.candidate.key)
-        return known.get((question.task.id, question.sample), _UNASKED) if known else _UNASKED
+        return self._known.get(question.key, _UNASKED)
 
-    def _open(self, questions: Iterable[Question]) -> dict[object, Question]:
-        return {q.key: q for q in questions if not self._outcome(q).settled}
+    def _open(self, questions: Iterable[Question]) -> dict[Key, Question]:
+        known = self._known
+        return {key: q for q in questions if not known.get(key := q.key, _UNASKED).settled}
 
-    def _ask(self, questions: Mapping[object, Question]) -> None:
+    def _ask(self, questions: Mapping[Key, Question]) -> None:
         jobs = self._dispatcher.run(SOLVE, {key: self._body(q) for key, q in questions.items()})
         for question, job in zip(questions.values(), jobs, strict=True):
             if job.error is None:
@@ -126,15 +128,24 @@ class Evaluator:
             self._check_backend()
 
     def _remember(self, question: Question, outcome: Outcome) -> None:
+        if self._outcome(question).settled:  # By another strand, which shared the job.
+            return
         if outcome.error is None:
             self._last_success, self._streak = question, 0
         elif not self.attempted(question):
             self.errors[outcome.error] += 1
             self._journal.stage("evaluator", "errors", self.errors)
             self._streak += outcome.failures > 0
-        key, task_id, sample = question.key
-        self._known.setdefault(key, {})[task_id, sample] = outcome
-        self._journal.stage("evaluations", f"{key} {sample} {task_id}", [*question.key, *outcome])
+        key, task_id, sample = name = question.key
+        self._store(name, outcome)
+        self._journal.stage("evaluations", f"{key} {sample} {task_id}", (*name, *outcome))
+
+    def _store(self, name: Key, outcome: Outcome) -> None:
+        self._known[name] = outcome
+        if outcome.reward is not None:
+            total, count = self._totals.get(name[:2], (0.0, 0))
+            total, count = self._totals[name[:2]] = total + outcome.reward, count + 1
+            self._means.setdefault(name[0], {})[name[1]] = total / count
 
     def _check_backend(self) -> None:
         """Many failures in a row: is it this candidate, or has everything stopped working?"""
@@ -154,7 +165,7 @@ class Evaluator:
     def _evaluate(self, text: str, question: Question, before: Outcome, tab: Tab) -> Outcome:
         _, task, sample = question
         invoke, solver = self._dispatcher.door.invoke, self._solver
-        key = digest(SOLVE, text, task.id, sample, before.solver_failures)
+        key = f"{_fingerprint(text)} {sample} {before.solver_failures} {task.id!a}"
         answer = None
         try:
             check: Callable[[Any], Any] = partial(_checked_answer, task)

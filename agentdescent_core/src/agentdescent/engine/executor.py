@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
@@ -34,7 +33,7 @@ class Threads:
         token = SCOPE.set(scope)
         try:
             value = function(*args)
-            return self._await(value) if inspect.isawaitable(value) else value
+            return self._await(value) if hasattr(value, "__await__") else value
         finally:
             SCOPE.reset(token)
 

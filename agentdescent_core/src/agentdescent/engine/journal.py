@@ -18,6 +18,8 @@ from agentdescent.models import Reply
 FORMAT = 1
 
 _NOTHING = Reply("")
+_ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_MOST_ROWS = 64
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE calls (
@@ -86,6 +88,7 @@ class SqliteJournal(Journal):
         self._lock = threading.Lock()
         self._staged: dict[str, dict[str, Any]] = defaultdict(dict)
         self._written: dict[str, str] = {}
+        self._rows: list[tuple[Any, ...]] = []
         self._closed = False
         try:
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
@@ -99,6 +102,9 @@ class SqliteJournal(Journal):
         if version > FORMAT:
             self._db.close()
             raise InputError(f"A newer AgentDescent wrote {path}. Upgrade to open it.")
+        # Each commit rewrites whole pages, and each fold of the log waits for the disk.
+        self._db.execute("PRAGMA page_size = 1024")
+        self._db.execute("PRAGMA wal_autocheckpoint = 8000")
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
         if version == 0:
@@ -126,14 +132,12 @@ class SqliteJournal(Journal):
         }
 
     def begin_call(self, number: int, role: str, most_usd: float | None) -> None:
-        statement = "REPLACE INTO calls (id, role, counted, ended, cost) VALUES (?, ?, 1, 0, ?)"
-        self._write(statement, number, role, most_usd)
+        self._write_call(number, role, 1, 0, None, None, None, 0, 0, 0, most_usd)
 
     def end_call(self, number: int, ending: Ending) -> None:
         spent = ending.spent or _NOTHING
-        self._write(
-            "REPLACE INTO calls VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?)",
-            *(number, ending.role, ending.counted, ending.key),
+        self._write_call(
+            *(number, ending.role, int(ending.counted), 1, ending.key),
             None if ending.key is None else json.dumps(ending.value),
             ending.error and ending.error.encode(errors="replace").decode(),
             *(spent.input_tokens, spent.output_tokens, spent.cached_tokens, ending.cost),
@@ -173,6 +177,16 @@ class SqliteJournal(Journal):
         with self._lock:
             self._closed = True
             self._db.close()
+
+    def _write_call(self, *row: Any) -> None:
+        """It is on disk when this returns. Threads that come together share one commit."""
+        self._rows.append(row)
+        with self._lock:
+            while row in self._rows and not self._closed:
+                rows = self._rows[:_MOST_ROWS]
+                statement = "REPLACE INTO calls VALUES " + ", ".join([_ROW] * len(rows))
+                self._db.execute(statement, [value for one in rows for value in one])
+                del self._rows[: len(rows)]
 
     def _write(self, statement: str, *values: Any) -> None:
         with self._lock:

@@ -55,7 +55,7 @@ def open_test(run: Services, final: Candidate) -> Finding:
 
     if level < LEVEL:
         warnings.append(f"The test had been opened before, so it is held to {level:.2%}, not 5%.")
-    at_worst = [(run.gate.reward(start, task), _at_worst(run, final, task)) for task in reached]
+    at_worst = [(run.gate.reward(start, task), run.gate.at_worst(final, task)) for task in reached]
     low, high = _interval(pairs, _per_case(reached, at_worst), level)
     if run.gate.saw_test:
         low = min(low, 0.0)
@@ -91,12 +91,6 @@ def _report(run: Services, task: Task, start: Candidate, final: Candidate) -> Ca
     before, after = (run.evaluator.rollout(Question(c, task)).output for c in (start, final))
     rewards = (run.gate.reward(start, task), run.gate.reward(final, task))
     return CaseReport(task.id, task.prompt, gold_text(task), before, after, *rewards)
-
-
-def _at_worst(run: Services, candidate: Candidate, task: Task) -> float:
-    """Its reward if every sample that it failed to answer was wrong."""
-    rollouts = map(run.evaluator.rollout, run.gate.questions([candidate], task))
-    return fmean(rollout.reward or 0.0 for rollout in rollouts)
 
 
 def _per_case(
