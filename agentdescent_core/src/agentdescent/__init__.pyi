@@ -1,4 +1,19 @@
 from agentdescent._public import *  # noqa: F403
+from agentdescent_router import AgentDescent as AgentDescent
+from agentdescent_router import AsyncAgentDescent as AsyncAgentDescent
+from agentdescent_router import AsyncConfig as AsyncConfig
+from agentdescent_router import RoundStat as RoundStat
+from agentdescent_router import run_fork_baseline as run_fork_baseline
+from agentdescent_rules import MCTS as MCTS
+from agentdescent_rules import Archive as Archive
+from agentdescent_rules import Beam as Beam
+from agentdescent_rules import ClusterParallel as ClusterParallel
+from agentdescent_rules import DifficultyWeighted as DifficultyWeighted
+from agentdescent_rules import ParetoFrontier as ParetoFrontier
+from agentdescent_rules import ReflectiveFusion as ReflectiveFusion
+from agentdescent_rules import ReflectiveStaleness as ReflectiveStaleness
+from agentdescent_rules import TensorParallel as TensorParallel
+from agentdescent_rules import reflective_merge as reflective_merge
 from agentdescent_anthropic import claude as claude
 from agentdescent_cli_agent import cli_agent as cli_agent
 from agentdescent_datasets import hf_rows as hf_rows

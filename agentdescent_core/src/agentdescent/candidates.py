@@ -29,6 +29,12 @@ class Candidate:
         """The tasks that its edits were written from, which cannot vouch for it."""
         return frozenset(task_id for edit in self.edits for task_id in edit.sources)
 
+    def standing_edits(self) -> list[Edit]:
+        """The edits that led here from the start, without those that were taken back."""
+        edits = [edit for version in reversed(self.lineage()) for edit in version.edits]
+        undone = {edit.undoes for edit in edits}
+        return [edit for edit in edits if edit.undoes is None and edit.id not in undone]
+
     def lineage(self) -> list[Candidate]:
         """This candidate and its ancestors, back to the start."""
         line = [self]
@@ -74,6 +80,8 @@ class Edit:
     """Its estimated effect on the mean reward."""
     before_after_delta: float | None = None
     """Its effect on the tasks that it was written from, once `Context.check` has measured it."""
+    undoes: int | None = None
+    """The id of the committed edit that this one takes back, if it came from `Context.undo`."""
 
     @property
     def ops(self) -> Mapping[str, str | None]:
@@ -86,6 +94,8 @@ class Trial:
 
     parent: Candidate
     edits: tuple[Edit, ...] = ()
+    as_of: int | None = None
+    """Says that `parent` was the head at this version. Its edits are then stale, not a branch."""
 
 
 @dataclass(frozen=True)

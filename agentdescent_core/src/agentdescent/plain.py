@@ -78,6 +78,24 @@ class GuardedStaleness:
         return "discard" if contract_breaking or eta > alpha else "rebase"
 
 
+class FullStaleness:
+    """Carry every edit to the head unchecked, however old it is."""
+
+    slot = "staleness"
+
+    def decide(self, eta: int, alpha: int, contract_breaking: bool) -> StaleAction:
+        return "accept"
+
+
+class KeepContradictions:
+    """Drop nothing, and leave edits that contradict to the fusion rule."""
+
+    slot = "conflict"
+
+    def resolve(self, artifact: Candidate, cards: Sequence[Edit]) -> Sequence[Edit]:
+        return cards
+
+
 class DefaultConflict(Rule):
     """Of edits that contradict, keep the best: on their own tasks, then in a race on the gate."""
 
@@ -89,10 +107,8 @@ class DefaultConflict(Rule):
         if fit(cards):
             return cards
         rivals = [a for a in cards if any(a is not b and not fit([a, b]) for b in cards)]
-        kept: list[Edit] = []
-        for edit in [*self._ranked(artifact, rivals), *(c for c in cards if c not in rivals)]:
-            if fit([*kept, edit]):
-                kept.append(edit)
+        uncontested = [edit for edit in cards if edit not in rivals]
+        kept = self.ctx.fitting([*self._ranked(artifact, rivals), *uncontested])
         return [edit for edit in cards if edit in kept]
 
     def _ranked(self, artifact: Candidate, rivals: list[Edit]) -> list[Edit]:
@@ -134,6 +150,8 @@ class DefaultFusion(Rule):
         ctx = self.ctx
         if not ctx.compatible(diffs):
             return [Merge([edit]) for edit in diffs]
+        if not ctx.allows(ctx.draft(artifact, diffs)):
+            diffs = ctx.fitting(diffs) or diffs
         entrants = [Merge(diffs), *(Merge([edit]) for edit in diffs)]
         affordable = ctx.budget.evaluations >= len(diffs) * len(ctx.gate)
         if not self.tournament or len(diffs) == 1 or not affordable:
@@ -196,3 +214,5 @@ RULES = (
     DefaultAcceptance,
     DefaultPromotion,
 )
+NEUTRAL_RULES = (FullStaleness, KeepContradictions)
+"""Rules that decide nothing, for a card that makes the decision in another slot."""

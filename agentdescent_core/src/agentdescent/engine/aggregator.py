@@ -22,7 +22,7 @@ class Aggregator:
 
     def step(self) -> Sequence[MergeReport]:
         """Judge what is pending. Its decisions are reported through the ledger."""
-        self._refresh()
+        self._refresh(report=True)
         by_parent: dict[Candidate, list[Edit]] = {}
         for edit in self._ctx.pending:
             by_parent.setdefault(edit.parent, []).append(edit)
@@ -35,19 +35,19 @@ class Aggregator:
         siblings = [draft for _, _, draft in offers]
         for parent, merge, draft in offers:
             self._judge(parent, merge, AcceptanceContext(self._run, draft, parent, siblings))
-        self._refresh()
+        self._refresh(report=False)
         return []
 
-    def _refresh(self) -> None:
+    def _refresh(self, *, report: bool) -> None:
         """Bring edits that were written for an older head up to date, or drop them."""
         version = self._ledger.version
         stale = [e for e in self._ctx.pending if e.follows_head and e.base_version < version]
-        outcomes = self._ctx.map(self._why_stale, stale)
-        for edit, reason in zip(stale, outcomes, strict=True):
-            if reason and not all(outcomes):
-                self._ctx.drop(edit, f"stale: {reason}")
-        if stale and all(outcomes):
-            self._ledger.reject(stale, "all-stale", outcomes[0] or "")
+        reasons = self._ctx.map(self._why_stale, stale)
+        if report and stale and all(reasons):
+            self._ledger.reject(stale, "all-stale", reasons[0] or "")
+        for edit, reason in zip(stale, reasons, strict=True):
+            if reason:
+                self._run.pool.close([edit], "dropped", f"stale: {reason}")
 
     def _why_stale(self, edit: Edit) -> str | None:
         run, head = self._run, self._ledger.head

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import Any, TypeVar
 
-from agentdescent.candidates import Candidate, Edit, Proposal, Rollout, Trial
-from agentdescent.diffs import Diff, Strategy
+from agentdescent.candidates import Candidate, Edit, MergeReport, Proposal, Rollout, Trial
+from agentdescent.diffs import Diff, Strategy, changes_between
 from agentdescent.engine.archive import Archive
 from agentdescent.engine.budget import Purpose
 from agentdescent.engine.evaluator import Question
@@ -161,6 +161,19 @@ class Context:
         """Whether one candidate can hold all these edits, which share a parent."""
         return not edits or self._run.drafter.compatible(edits[0].parent, edits)
 
+    def fitting(self, edits: Sequence[Edit]) -> list[Edit]:
+        """The edits, without each that contradicts an earlier one, or that makes them too long."""
+        kept: list[Edit] = []
+        for edit in edits:
+            trying = [*kept, edit]
+            if self.compatible(trying) and self.allows(self.draft(edit.parent, trying)):
+                kept.append(edit)
+        return kept
+
+    def allows(self, candidate: Candidate) -> bool:
+        """Whether the screen would pass it. Edits that are fine apart may be too long together."""
+        return self._run.screen.candidate_refusal(candidate) is None
+
     # Evaluation. It is cached, and charged to the budget.
 
     def evaluate(
@@ -180,6 +193,12 @@ class Context:
     def gate_mean(self, candidate: Candidate) -> float | None:
         """Its mean over the gate cases that it has been scored on. This makes no call."""
         return self._run.gate.mean(candidate)
+
+    def measure(self, candidate: Candidate) -> float:
+        """Its gate mean, after paying for the gate cases that it has not been scored on."""
+        self._check_runnable(candidate)
+        self._run.gate.complete(candidate)
+        return self.gate_mean(candidate) or 0.0
 
     def compare(
         self,
@@ -259,16 +278,25 @@ class Context:
 
     def read(self, text: str, on: Candidate | None = None) -> Sequence[Diff]:
         """The separate changes that a proposal makes to `on`, by default the worker's trial."""
-        origin = self._origin(on)
-        diff = self._run.intake.read(text, origin)
-        return self._run.drafter.split(origin.seen.state, diff) if diff else []
+        return self._run.intake.parts(text, self._origin(on))
+
+    def changes(self, parent: Candidate, state: Mapping[str, str]) -> Sequence[Diff]:
+        """The separate changes that lead from a candidate to another state."""
+        return self._run.drafter.split(parent.state, Diff.of(changes_between(parent.state, state)))
 
     def submit(self, proposal: str | Proposal, on: Candidate | None = None) -> Edit | None:
         """Screen a proposal that was written for `on`, and add it to the pending edits."""
         proposal = Proposal(proposal) if isinstance(proposal, str) else proposal
         return self._run.intake.submit(proposal, self._origin(on))
 
+    def undo(self, edit: Edit) -> Edit | None:
+        """Add a pending edit that takes a committed one back out of the head, if it can."""
+        return self._run.intake.undo(edit, Origin(self.head, self.archive.version, True))
+
     def drop(self, edit: Edit, reason: str) -> None:
+        """Turn a pending edit down without a gate. It counts as `below-threshold`."""
+        if edit.status == "pending" and edit.undoes is None:
+            self._run.intake.refusals.append(MergeReport("below-threshold", reason, [edit]))
         self._run.pool.close([edit], "dropped", reason)
 
     def note(self, edit: Edit, *, effect: float | None = None, **tags: Any) -> None:
@@ -282,6 +310,8 @@ class Context:
         if in_step is not None and on in (None, in_step.seen):
             return in_step
         origin = Origin(on or self.head, self.archive.version, follows_head=True)
+        if in_step is not None and origin.parent is in_step.parent:
+            return replace(in_step, seen=origin.seen)
         return replace(origin, follows_head=origin.parent is self.head)
 
     def _check_runnable(self, *candidates: Candidate) -> None:

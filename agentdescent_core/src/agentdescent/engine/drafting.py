@@ -61,6 +61,16 @@ class Drafter:
         compose(self.strategy, dict(onto), [carried])
         return carried
 
+    def inverse(self, diff: Diff, before: Mapping[str, str], now: Mapping[str, str]) -> Diff | None:
+        """The diff that takes `diff` back out of `now`, if its changes still stand there."""
+        if any(now.get(key) != value for key, value in diff.ops.items()):
+            return None
+        patches = [_inverse(patch, now.get(patch.key, "")) for patch in diff.patches]
+        if None in patches:
+            return None
+        ops = {key: before.get(key) for key in diff.ops}
+        return Diff.of(ops, [*filter(None, patches)], target=diff.target, author=diff.author)
+
     def _placed(self, patch: Patch, state: Mapping[str, str]) -> Patch:
         """In prose, an addition whose anchor has gone still makes sense at the end."""
         try:
@@ -70,6 +80,17 @@ class Drafter:
                 raise
             return Patch.append(patch.key, patch.new.strip(" "))
         return patch
+
+
+def _inverse(patch: Patch, value: str) -> Patch | None:
+    if "\r\n" in value:
+        patch = replace(patch, new=patch.new.replace("\r\n", "\n").replace("\n", "\r\n"))
+    # Added to an empty text, a line has lost the break before it.
+    for text in (patch.new, patch.new.lstrip()):
+        if text.strip() and value.count(text) == 1:
+            start = value.index(text)
+            return Patch.of_span(patch.key, value, start, start + len(text), patch.old)
+    return None
 
 
 def _already_in(patch: Patch, written_for: Mapping[str, str], onto: Mapping[str, str]) -> bool:

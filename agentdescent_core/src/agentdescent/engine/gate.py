@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Collection, Sequence
+from statistics import fmean
 
 from agentdescent.candidates import Candidate
 from agentdescent.engine.budget import PURPOSE, Budget
@@ -14,6 +16,8 @@ from agentdescent.settings import Sampling
 from agentdescent.splits import Split, stratified
 from agentdescent.stats import FEWEST_TO_CONFIRM, Comparison
 from agentdescent.tasks import Task
+
+FIRST_LOOK = 16
 
 
 class Gate:
@@ -57,10 +61,16 @@ class Gate:
         self._evaluator.run(
             [q for task in cases for q in self.questions([candidate, against], task)]
         )
-        pairs = ((self.reward(candidate, task), self.reward(against, task)) for task in cases)
-        return [(new or 0.0) - old for new, old in pairs if old is not None]
+        pairs = ((self.at_worst(candidate, task), self.reward(against, task)) for task in cases)
+        return [new - old for new, old in pairs if old is not None]
 
     def measure(self, candidate: Candidate) -> None:
+        """A first look at the start. Under a budget, the rest waits until a decision needs it."""
+        limited = math.isfinite(self._budget.evaluations_in_all())
+        cases = self.cases[:FIRST_LOOK] if limited else self.cases
+        self._evaluator.run([q for task in cases for q in self.questions([candidate], task)])
+
+    def complete(self, candidate: Candidate) -> None:
         """Score the candidate on every gate case."""
         self._evaluator.run([q for task in self.cases for q in self.questions([candidate], task)])
 
@@ -77,6 +87,11 @@ class Gate:
     def reward(self, candidate: Candidate, task: Task) -> float | None:
         """The mean over a case's repeats, of what is known."""
         return mean_reward(map(self._evaluator.rollout, self.questions([candidate], task)))
+
+    def at_worst(self, candidate: Candidate, task: Task) -> float:
+        """The same, supposing that each sample that got no answer would have been wrong."""
+        rollouts = map(self._evaluator.rollout, self.questions([candidate], task))
+        return fmean(rollout.reward or 0.0 for rollout in rollouts)
 
     def affordable(self, candidates: Sequence[Candidate], cases: Sequence[Task]) -> Sequence[Task]:
         room = self._budget.evaluations(PURPOSE.get())

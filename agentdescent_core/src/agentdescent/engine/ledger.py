@@ -74,6 +74,8 @@ class Ledger:
             draft = self._drafter.draft(parent, merge.edits, merge.diff)
         except EditConflict as conflict:
             return self.reject(merge.edits, "all-stale", str(conflict))
+        if draft.state == parent.state and not draft.tags:
+            return self.reject(merge.edits, "all-stale", "the head has it already")
         if refusal := self._screen.candidate_refusal(draft) or self._audit.refusal(draft, parent):
             return self.reject(merge.edits, refusal.category, refusal.reason, draft)
         move_head = self._beats_head(draft) if decision.move_head is None else decision.move_head

@@ -93,6 +93,8 @@ class Rounds:
     def _record(self, earlier: RoundInfo | None = None) -> RoundInfo:
         run, reports, progress = self._run, self._reports, self._progress
         self._reports = []
+        if reports:
+            self._measured = None
         if stable := run.plan.rules.promotion.observe(reports):
             run.archive._promote(stable)
         reasons = Counter(earlier.reasons if earlier else {})
@@ -120,10 +122,10 @@ class Rounds:
         if self._measured is None or self._measured[0] is not head:
             cost = run.gate.cost_to_measure(head)
             needed = stopping.target_reward is not None or stopping.patience is not None
-            cheap = 2 * cost <= len(run.gate.cases)
+            cheap = 4 * cost <= len(run.gate.cases)
             if cost and (needed or cheap) and cost <= run.budget.evaluations(Purpose.GATE):
                 with self._steps.spending(Purpose.GATE):
-                    run.gate.measure(head)
+                    run.gate.complete(head)
             mean = run.gate.mean(head)
             last = run.history[-1].held_out_reward if run.history else self._progress.best_reward
             self._measured = (head, last if mean is None else mean)
@@ -133,7 +135,8 @@ class Rounds:
         """Patience counts decisions. A whole pass over train with nothing to decide is one too."""
         progress = self._progress
         quiet = progress.steps - progress.decided_at_step >= len(self._run.plan.split.train)
-        if reports or (quiet and not self._run.pool.pending):
+        judged = any(report.candidate for report in reports)
+        if judged or (quiet and all(e.undoes is not None for e in self._run.pool.pending.values())):
             progress.decided_at_step = progress.steps
             progress.fruitless = 0 if reward > progress.best_reward else progress.fruitless + 1
         progress.best_reward = max(progress.best_reward, reward)
@@ -155,8 +158,10 @@ class Rounds:
         patience = run.settings.stopping.patience
         if patience is not None and progress.fruitless >= patience:
             self._steps.ctx.stop("patience")
+        # Whoever names a number of rounds gets them, unless it stands for "no limit".
+        rounds = IDLE_ROUNDS * (1 if run.settings.stopping.rounds is None else 8)
         idle_enough = max(
-            IDLE_ROUNDS * run.settings.workers.n_workers, IDLE_PASSES * len(run.plan.split.train)
+            rounds * run.settings.workers.n_workers, IDLE_PASSES * len(run.plan.split.train)
         )
         if progress.steps - progress.spent_at_step >= idle_enough:
             self._steps.ctx.stop("converged")

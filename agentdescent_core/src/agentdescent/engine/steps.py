@@ -75,6 +75,8 @@ class Steps:
                 trial = Trial(chosen) if isinstance(chosen, Candidate) else chosen
                 seen = self.ctx.draft(trial.parent, trial.edits)
                 origin = Origin(seen, run.archive.version, trial.parent is run.archive.head)
+                if trial.as_of is not None:
+                    origin = Origin(seen, trial.as_of, follows_head=True)
                 steps.append((run.progress.steps + len(steps), origin))
         # An empty selection still moves the count, so that a run of them is seen to be idle.
         run.progress.steps += len(steps) or n
@@ -121,7 +123,10 @@ class Steps:
                 known = len(run.pool.all)
                 for report in new:
                     self.tell("on_merge", report)
-                if len(run.pool.all) == known:
+                submitted = any(edit.undoes is None for edit in run.pool.all[known:])
+                judged = any(report.candidate for report in new)
+                # After the last merge there is no other, so what is left is offered again.
+                if not submitted and not (run.last_merge and judged and run.pool.pending):
                     break
         return [*reports, *self._take_reports()]
 

@@ -1,0 +1,224 @@
+"""The experiment that the card's rules share: its factors, its rollouts, and what they show."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from agentdescent import Context, Edit, Rollout, Trial
+from agentdescent_algorithms.descent.credit import Belief, Credit, Prior, Row
+
+WINDOW = 2000
+"""Only the latest rollouts are fitted, so that a long run costs no more per call."""
+WORTH_KEEPING = 0.001
+"""The least effect that pays for a short line of text."""
+RECENT = 6
+FORGOTTEN_SHARE = 0.25
+KEPT_PER_TASK = 4
+_LINE = 40
+REFIT_SHARE = 0.03
+_LOG = "descent"
+
+
+@dataclass(frozen=True)
+class Factor:
+    """An edit that a trial can have on or off. Edits with the same text are one factor."""
+
+    edit: Edit
+    switch: Edit
+    """The pending edit that changes it from how the head has it: itself, or its undoing."""
+
+    @property
+    def committed(self) -> bool:
+        return self.switch is not self.edit
+
+    @property
+    def place(self) -> str:
+        """Factors of one place are alternatives."""
+        return self.edit.topic or str(self.edit.tags.get("instead_of", self.edit.id))
+
+
+@dataclass
+class TaskRecord:
+    rewards: list[float] = field(default_factory=list)
+    own: list[frozenset[int]] = field(default_factory=list)
+    """For each reward, the factors that were on and had been written from this task."""
+    masks: set[frozenset[int]] = field(default_factory=set)
+
+
+class Experiment:
+    """Its evidence lives in the run's log, so a resumed run holds the same beliefs."""
+
+    def __init__(self, proposing: float, exploration: float) -> None:
+        self.proposing, self.exploration = proposing, exploration
+        self.slots: set[str] = set()
+        """The slots that this card's rules really fill, since a user may replace any."""
+        self._started: Context | None = None
+
+    def join(self, slot: str, ctx: Context) -> None:
+        if self._started is None or self._started.state is not ctx.state:
+            self._start(ctx)
+        self.slots.add(slot)
+
+    def _start(self, ctx: Context) -> None:
+        self.ctx = self._started = ctx
+        self.slots = set()
+        self.state = ctx.state.setdefault(_LOG, {"fitted": 0})
+        self.tasks: dict[str, TaskRecord] = {}
+        self._first_with_text: dict[tuple[str, frozenset[str]], int] = {}
+        self._priors: dict[int, Prior] = {}
+        self._sources: dict[str, set[int]] = {}
+        self._rows: list[Row] = []
+        self._numbers: list[int] = []
+        self._number_edits()
+        for task_id, factors, reward in ctx.log(_LOG):
+            self._add(task_id, factors, reward)
+        self._credit = self._fit()
+        if not self._rows:  # The start's gate scores are paid for already.
+            train = {task.id for task in ctx.train}
+            for task_id, reward in ctx.scores(ctx.head).items():
+                if task_id in train:
+                    self._log(task_id, [], reward)
+
+    def record(self, rollout: Rollout) -> None:
+        """Add a rollout as evidence, unless the same one has been added before."""
+        mask = self.mask_of(rollout.trial)
+        known = self.tasks.get(rollout.task.id)
+        if rollout.reward is not None and not (known and mask in known.masks):
+            self._log(rollout.task.id, sorted(mask), rollout.reward)
+
+    @property
+    def rollouts(self) -> int:
+        return len(self._rows)
+
+    def recent_rewards(self, count: int) -> list[float]:
+        return [row.reward for row in self._rows[-count:]]
+
+    def refit(self, *, exactly: bool = False) -> None:
+        """Take in the new rollouts, if there are enough of them to matter."""
+        new = len(self._rows) - self.state["fitted"]
+        if new > (0 if exactly else REFIT_SHARE * min(len(self._rows), WINDOW)):
+            self.state["fitted"] = len(self._rows)
+            self._credit = self._fit()
+
+    @property
+    def scale(self) -> float:
+        return self._credit.scale
+
+    def belief(self, edit: Edit) -> Belief:
+        return self._belief(self.number(edit))
+
+    def _belief(self, number: int) -> Belief:
+        return self._credit.belief(number, self._priors[number])
+
+    def effects(self, edits: Iterable[Edit]) -> dict[Edit, float]:
+        """Estimates to report. Those that steer the search lean on the tasks that it ran most."""
+        credit = Credit(self._rows[-WINDOW:], self._priors, evenly=True)
+        numbers = {edit: self.number(edit) for edit in edits}
+        return {edit: credit.belief(n, self._priors[n]).mean for edit, n in numbers.items()}
+
+    def is_open(self, task_id: str) -> bool:
+        """Whether a task still needs an edit: nothing that looks worth keeping has mended it."""
+        record = self.tasks.get(task_id, TaskRecord())
+        solved = self.ctx.settings.sampling.solved_threshold
+        useful = {n for n in self._sources.get(task_id, ()) if self._is_useful(n)}
+        recent = zip(record.rewards[-RECENT:], record.own[-RECENT:], strict=True)
+        return not any(reward >= solved and own <= useful for reward, own in recent)
+
+    def _is_useful(self, number: int) -> bool:
+        edit = self.ctx.edits[number]
+        return edit.status != "dropped" and self._belief(number).mean > self.worth(edit)
+
+    def worth(self, edit: Edit) -> float:
+        """The least effect that pays for an edit: its text is sent with every call, for ever."""
+        added = sum(len(p.new) - len(p.old) for p in edit.diff.patches)
+        added += sum(len(v or "") - len(edit.parent.state.get(k, "")) for k, v in edit.ops.items())
+        return WORTH_KEEPING * self.scale * min(max(1, added / _LINE), 30)
+
+    @property
+    def is_masked(self) -> bool:
+        """False when the user has replaced the selection rule, so that no rollout tests an edit."""
+        return "selection" in self.slots
+
+    def gain_of(self, switches: Iterable[Edit]) -> Belief:
+        """What applying these pending edits to the head should gain."""
+        signs: dict[Hashable, int] = {
+            self.number(edit if edit.undoes is None else self.ctx.edits[edit.undoes]): (
+                1 if edit.undoes is None else -1
+            )
+            for edit in switches
+        }
+        return self._credit.total(signs, self._priors)
+
+    def factors(self) -> list[Factor]:
+        ctx = self.ctx
+        return [
+            Factor(edit if edit.undoes is None else ctx.edits[edit.undoes], edit)
+            for edit in ctx.pending
+            if edit.parent is ctx.head
+        ]
+
+    def mask_of(self, trial: Trial) -> frozenset[int]:
+        undone = {edit.undoes for edit in trial.edits}
+        edits = [*trial.parent.standing_edits(), *trial.edits]
+        return frozenset(self.number(e) for e in edits if e.undoes is None and e.id not in undone)
+
+    def number(self, edit: Edit) -> int:
+        if edit.id >= len(self._numbers):
+            self._number_edits()
+        return self._numbers[edit.id]
+
+    def _number_edits(self) -> None:
+        edits = self.ctx.edits
+        for edit in edits[len(self._numbers) :]:
+            number = self._first_with_text.setdefault((edit.text, edit.diff.keys), edit.id)
+            self._numbers.append(number)
+            self._priors.setdefault(number, _prior(edit))
+            if number == edit.id:
+                for task_id in edit.sources:
+                    self._sources.setdefault(task_id, set()).add(number)
+
+    def _log(self, task_id: str, factors: list[int], reward: float) -> None:
+        self.ctx.append(_LOG, [task_id, factors, reward])
+        self._add(task_id, factors, reward)
+
+    def _add(self, task_id: str, factors: list[int], reward: float) -> None:
+        record = self.tasks.setdefault(task_id, TaskRecord())
+        record.rewards.append(reward)
+        record.masks.add(frozenset(factors))
+        # An edit earns nothing on the task that it was written from: there, it moves the intercept.
+        own = self._sources.get(task_id, set()).intersection(factors)
+        record.own.append(frozenset(own))
+        others = [factor for factor in factors if factor not in own] if own else factors
+        self._rows.append(Row((task_id, *sorted(own)), others, reward, bool(own)))
+
+    def _fit(self) -> Credit:
+        return Credit(self._window(self.state["fitted"]), self._priors)
+
+    def _window(self, end: int) -> list[Row]:
+        """Where rollouts are plentiful, the oldest are left out.
+
+        They ran with little switched on, and so credit each of two edits that say the same.
+        """
+        spare = end - max(64, KEPT_PER_TASK * len(self.ctx.train))
+        start = max(end - WINDOW, int(FORGOTTEN_SHARE * spare), 0)
+        return self._rows[start:end]
+
+
+class Part:
+    """A rule of this card. All of them share one experiment."""
+
+    slot: str
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+
+    def on_start(self, ctx: Context) -> None:
+        self.experiment.join(self.slot, ctx)
+
+
+def _prior(edit: Edit) -> Prior:
+    if "prior" in edit.tags:
+        return Prior(**edit.tags["prior"])
+    # Alternatives on a topic, such as the list of labels, speak to every case at once.
+    return Prior(0.02, large=0.5) if edit.topic else Prior(0.005)

@@ -1,0 +1,154 @@
+"""Fuse the edits that the evidence favours, when a gate is worth its cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from agentdescent import Candidate, Context, Edit, Merge, MergeReport, Rollout
+from agentdescent_algorithms.descent.credit import Belief
+from agentdescent_algorithms.descent.experiment import Factor, Part
+from agentdescent_algorithms.descent.masks import switches_for
+
+HOPELESS = 0.05
+"""An edit with less chance than this of helping is dropped at once."""
+LIKELY = 0.6
+VISIBLE_GAIN = 0.2
+"""The least gain that a short gate can see."""
+GATE_SPACING = 8
+"""Between one gate and the next, the evidence grows by this factor."""
+LAST_EARLY_GATE = 0.7
+MOST_PENDING = 96
+_TINY_TRAIN = 8
+
+Beliefs = Mapping[Factor, Belief]
+
+
+class ClearGains(Part):
+    slot = "fusion"
+    keeps_pending = True
+
+    def on_rollout(self, ctx: Context, rollout: Rollout) -> None:
+        self.experiment.record(rollout)
+
+    def on_round_end(self, ctx: Context) -> None:
+        """What was committed stays under test, as a pending edit that would take it back."""
+        state = self.experiment.state
+        if self.experiment.is_masked and state.get("undoable") != ctx.head.id:
+            state["undoable"] = ctx.head.id
+            under_test = {edit.undoes for edit in ctx.pending}
+            for edit in ctx.head.standing_edits():
+                if edit.id not in under_test:
+                    ctx.undo(edit)
+
+    def on_merge(self, ctx: Context, report: MergeReport) -> None:
+        if report.committed and not ctx.last_merge:
+            self.on_round_end(ctx)
+
+    def on_stop(self, ctx: Context) -> None:
+        self.experiment.state.pop("undoable", None)
+        self.experiment.refit(exactly=True)
+        edits = [*ctx.head.standing_edits(), *(e for e in ctx.pending if e.undoes is None)]
+        for edit, effect in self.experiment.effects(edits).items():
+            ctx.note(edit, effect=effect)
+
+    def select(self, artifact: Candidate, diffs: Sequence[Edit]) -> Merge | None:
+        experiment, ctx = self.experiment, self.experiment.ctx
+        if not experiment.is_masked:  # No more evidence will come, so there is no point in waiting.
+            return Merge(ctx.fitting(diffs) or diffs[:1])
+        experiment.refit()
+        beliefs = self._pruned({f: experiment.belief(f.edit) for f in experiment.factors()})
+        offered: list[list[int]] = experiment.state.setdefault("offered", [])
+        for switches in (
+            self._last_offers(beliefs) if ctx.last_merge else self._early_offers(beliefs)
+        ):
+            if _ids(switches) not in offered and (safe := self._without_regressions(switches)):
+                offered.append(_ids(switches))
+                experiment.state["gated_at"] = experiment.rollouts
+                return Merge(safe)
+        for factor in beliefs if ctx.last_merge else ():
+            ctx.drop(factor.switch, "it showed no clear gain on other cases")
+        return None
+
+    def _pruned(self, beliefs: Beliefs) -> Beliefs:
+        pending = sorted((f for f in beliefs if not f.committed), key=lambda f: -beliefs[f].mean)
+        lost = dict.fromkeys(pending[MOST_PENDING:], "too many edits did better")
+        for factor in pending:
+            if beliefs[factor].chance_positive < HOPELESS:
+                lost[factor] = "it does harm on other cases"
+        ctx = self.experiment.ctx
+        for factor, reason in lost.items():
+            if not ctx.last_merge:
+                ctx.note(factor.edit, effect=beliefs[factor].mean)
+            ctx.drop(factor.edit, reason)
+        return {factor: belief for factor, belief in beliefs.items() if factor not in lost}
+
+    def _early_offers(self, beliefs: Beliefs) -> Iterator[list[Edit]]:
+        """A run that is cut short should have something to show, so a plain gain does not wait."""
+        experiment = self.experiment
+        too_soon = experiment.rollouts < GATE_SPACING * experiment.state.get("gated_at", 0)
+        if too_soon or sum(abs(belief.mean) for belief in beliefs.values()) < self._visible:
+            return
+        values = {
+            f: b.mean - experiment.worth(f.edit)
+            if b.chance_positive > (1 - LIKELY if f.committed else LIKELY)
+            else -1.0
+            for f, b in beliefs.items()
+        }
+        switches = switches_for(experiment, values)
+        gain = experiment.gain_of(switches)
+        if (
+            gain.mean >= max(self._visible, 2 * gain.sd)
+            and experiment.ctx.budget.used < LAST_EARLY_GATE
+        ):
+            yield switches
+
+    @property
+    def _visible(self) -> float:
+        return VISIBLE_GAIN * self.experiment.scale
+
+    def _last_offers(self, beliefs: Beliefs) -> Iterator[list[Edit]]:
+        """The likeliest set; a more careful one; then edits that train could not judge."""
+        experiment, ctx = self.experiment, self.experiment.ctx
+        for caution in (0, 0.5):
+            values = {
+                f: b.mean - experiment.worth(f.edit) + (caution if f.committed else -caution) * b.sd
+                for f, b in beliefs.items()
+            }
+            yield switches_for(experiment, values)
+        undecided = switches_for(
+            experiment, {f: 1.0 if f.committed else b.mean + b.sd for f, b in beliefs.items()}
+        )
+        # On train cases the gate would only repeat the rollouts, unless they are too few to tell.
+        gate_is_news = len(ctx.train) <= _TINY_TRAIN or ctx.gate[0] not in ctx.train
+        if gate_is_news and experiment.state.get("offered_undecided") != ctx.round:
+            experiment.state["offered_undecided"] = ctx.round
+            yield undecided
+
+    def _without_regressions(self, switches: Sequence[Edit]) -> list[Edit]:
+        """Find the edits that break a must_pass case by halving, and drop those alone."""
+        ctx = self.experiment.ctx
+        guarded = [
+            task for task in dict.fromkeys([*ctx.train, *ctx.gate]) if task.meta.get("must_pass")
+        ]
+        if not guarded:
+            return list(switches)
+        before = [rollout.reward or 0.0 for rollout in ctx.evaluate(ctx.head, guarded)]
+
+        def safe(kept: list[Edit], trying: Sequence[Edit]) -> list[Edit]:
+            after = ctx.evaluate(ctx.draft(ctx.head, [*kept, *trying]), guarded)
+            if all(
+                (rollout.reward or 0.0) >= was for rollout, was in zip(after, before, strict=True)
+            ):
+                return [*kept, *trying]
+            if len(trying) == 1:
+                ctx.drop(trying[0], "it breaks a must_pass case")
+                return kept
+            half = len(trying) // 2
+            return safe(safe(kept, trying[:half]), trying[half:])
+
+        still_pending = [edit for edit in switches if edit.status == "pending"]
+        return safe([], still_pending) if still_pending else []
+
+
+def _ids(switches: Sequence[Edit]) -> list[int]:
+    return sorted(edit.id for edit in switches)

@@ -1,0 +1,57 @@
+"""A paired gate that stops as soon as the answer is plain."""
+
+from __future__ import annotations
+
+import math
+
+from agentdescent import AcceptanceContext, AcceptDecision, Comparison
+from agentdescent_algorithms.descent.credit import Belief
+from agentdescent_algorithms.descent.experiment import Part
+
+STAGE = 16
+# In standard deviations.
+PLAINLY_BETTER = 2.0
+PLAINLY_WORSE = -1.5
+VETO = -1.0
+
+
+class EarlyGate(Part):
+    slot = "acceptance"
+
+    def accept(self, ctx: AcceptanceContext) -> AcceptDecision:
+        experiment = self.experiment
+        expected = experiment.gain_of(ctx.candidate.edits)
+        can_wait = experiment.is_masked and "fusion" in experiment.slots
+        # In mid-run, a close call is better left to more rollouts than to more gate cases.
+        most = 2 * STAGE if can_wait and not ctx.last_merge else math.inf
+        size = STAGE
+        seen = ctx.compare(ctx.candidate, size=size)
+        while seen.left and size < most and not self._is_plain(expected, seen):
+            size += STAGE
+            seen = ctx.compare(ctx.candidate, size=size)
+        better = self._is_better(expected, seen, fewest=min(STAGE, len(ctx.gate)) / 2)
+        return AcceptDecision(better, detail=f"gate: {seen}", keep_pending=can_wait, gain=seen.gain)
+
+    def _is_plain(self, expected: Belief, seen: Comparison) -> bool:
+        both = self._combined(expected, seen)
+        return seen.z < PLAINLY_WORSE or (seen.z > 1 and both.mean > PLAINLY_BETTER * both.sd)
+
+    def _is_better(self, expected: Belief, seen: Comparison, fewest: float) -> bool:
+        """The less the rollouts have shown, the more the gate must."""
+        both = self._combined(expected, seen)
+        if both.mean <= 0:
+            return False
+        if expected.mean > expected.sd and len(seen.differences) >= fewest:
+            return seen.z > 0 or (seen.z > VETO and both.mean > both.sd / 2)
+        if expected.mean > expected.sd / 4 or not self.experiment.is_masked:
+            return seen.z > 0
+        return seen.z > PLAINLY_BETTER or (seen.z > 0 and not seen.losses)
+
+    def _combined(self, expected: Belief, seen: Comparison) -> Belief:
+        """The gate's evidence on top of the rollouts'. Edits interact, so theirs is widened."""
+        count = len(seen.differences)
+        squares = sum((d - seen.gain) ** 2 for d in seen.differences)
+        spread = (squares + 0.5 * self.experiment.scale**2) / (count + 1)
+        weights = 1 / (expected.sd**2 + (expected.mean / 2) ** 2), count / spread
+        mean = (weights[0] * expected.mean + weights[1] * seen.gain) / sum(weights)
+        return Belief(mean, 1 / math.sqrt(sum(weights)))

@@ -1,0 +1,33 @@
+"""Masks: which pending edits a rollout runs with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from agentdescent import Context, Edit, EditConflict
+from agentdescent_algorithms.descent.experiment import Experiment, Factor
+
+
+def switches_for(experiment: Experiment, values: Mapping[Factor, float]) -> list[Edit]:
+    """The pending edits that leave on just the factors of positive value, as far as they fit."""
+    best: dict[str, Factor] = {}
+    for factor, value in values.items():
+        if value > 0 and (factor.place not in best or value > values[best[factor.place]]):
+            best[factor.place] = factor
+    on = set(best.values())
+    changed = [factor for factor in values if (factor in on) != factor.committed]
+    if _fit(experiment.ctx, [factor.switch for factor in changed]):
+        return [factor.switch for factor in changed]
+    chosen: set[Edit] = set()
+    # Removals first, since they make room. Then the best first.
+    for factor in sorted(changed, key=lambda f: (not f.committed, -abs(values[f]))):
+        if _fit(experiment.ctx, [f.switch for f in changed if f is factor or f.switch in chosen]):
+            chosen.add(factor.switch)
+    return [factor.switch for factor in changed if factor.switch in chosen]
+
+
+def _fit(ctx: Context, switches: Sequence[Edit]) -> bool:
+    try:
+        return not switches or ctx.allows(ctx.draft(ctx.head, switches))
+    except EditConflict:
+        return False

@@ -1,0 +1,68 @@
+"""What each rollout runs: a mask drawn from the posterior, on a task that can tell masks apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from agentdescent import Context, Lease, Strategy, Task, Trial
+from agentdescent_algorithms.descent.experiment import RECENT, Part, TaskRecord
+from agentdescent_algorithms.descent.masks import switches_for
+
+FIRST_TASKS = 32
+NEW_TASK_SHARE = 0.5
+"""After the first tasks, the share of rollouts that go to one not yet tried."""
+_DRAWS = 12
+
+
+class ThompsonMasks(Part):
+    slot = "selection"
+
+    def select(self, ctx: Context, n: int) -> Sequence[Trial]:
+        experiment = self.experiment
+        experiment.refit()
+        beliefs = {factor: experiment.belief(factor.edit) for factor in experiment.factors()}
+
+        def draw() -> Trial:
+            spread = experiment.exploration
+            values = {f: ctx.rng.gauss(b.mean, spread * b.sd) for f, b in beliefs.items()}
+            return Trial(ctx.head, tuple(switches_for(experiment, values)))
+
+        return [draw() for _ in range(n)]
+
+
+class TellingTasks(Part):
+    """New tasks find new failures. Tasks whose reward has varied show what the edits do."""
+
+    slot = "task_sampler"
+
+    def pick(self, keys: Sequence[str], round_index: int) -> str:
+        experiment, ctx = self.experiment, self.experiment.ctx
+        # For each share of the tasks: how many have been tried, and how many picks were made.
+        cursor: list[int] = experiment.state.setdefault("cursors", {}).setdefault(keys[0], [0, 0])
+        tried, cursor[1] = cursor[0], cursor[1] + 1
+        if tried < len(keys) and tried < FIRST_TASKS + NEW_TASK_SHARE * cursor[1]:
+            cursor[0] += 1
+            return keys[tried]
+        mask = experiment.mask_of(ctx.trial)
+        options = [keys[ctx.rng.randrange(tried)] for _ in range(_DRAWS)]
+        weights = [_promise(experiment.tasks.get(key), mask) for key in options]
+        return ctx.rng.choices(options, weights)[0]
+
+    def record(self, task_id: str, score: float) -> None:
+        """The experiment keeps the scores, with their masks."""
+
+
+def _promise(record: TaskRecord | None, mask: frozenset[int]) -> float:
+    """A task that always passes, or always fails, says little about any edit."""
+    recent = record.rewards[-RECENT:] if record else []
+    mean = sum(recent) / max(1, len(recent))
+    variance = (sum((reward - mean) ** 2 for reward in recent) + 0.1) / (len(recent) + 1)
+    is_repeat = record is not None and mask in record.masks
+    return (variance + 0.02) ** 2 * (0.01 if is_repeat else 1)
+
+
+class AllTasks:
+    """Every worker picks from all the tasks."""
+
+    def leases(self, train: Sequence[Task], n_workers: int, strategy: Strategy) -> Sequence[Lease]:
+        return [Lease([task.id for task in train])]

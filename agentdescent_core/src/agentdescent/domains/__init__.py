@@ -1,0 +1,1 @@
+"""Reference domains. Each is a plugin, imported when one of its names is first used."""
