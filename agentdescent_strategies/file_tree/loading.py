@@ -18,7 +18,7 @@ _SNIFFED_BYTES = 8192
 def load_tree(path: str | os.PathLike[str]) -> dict[str, str]:
     """The UTF-8 text files under `path`, by relative POSIX path, with their line ends.
 
-    Version control, caches, installed packages, binaries and symlinks are left out.
+    Version control, caches, installed packages, binaries, symlinks and `.env` files are left out.
     """
     root = Path(path).expanduser()
     try:
@@ -33,12 +33,17 @@ def load_tree(path: str | os.PathLike[str]) -> dict[str, str]:
 
 def _files(folder: Path) -> Iterator[Path]:
     for entry in folder.iterdir():
-        if entry.name in _SKIPPED or entry.is_symlink():
+        if entry.name in _SKIPPED or entry.is_symlink() or _holds_secrets(entry.name):
             continue
         if entry.is_dir():
             yield from _files(entry)
         elif entry.is_file():
             yield entry
+
+
+def _holds_secrets(name: str) -> bool:
+    """What is loaded goes to the proposing model and into the ledger."""
+    return name in (".env", ".envrc", ".netrc", ".npmrc", ".pypirc") or name.startswith(".env.")
 
 
 def _text_of(file: Path) -> str | None:

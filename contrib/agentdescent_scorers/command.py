@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 from agentdescent import CallError, InputError, RewardError, Task, as_argv, run_program
 
@@ -22,13 +23,15 @@ def command_scorer(
     """A reward that sends `{"id", "prompt", "meta", "output"}` to `cmd` and reads its score."""
     if not timeout > 0:
         raise InputError(f"The grader's timeout must be above 0 seconds, not {timeout}.")
-    return partial(_grade, as_argv(cmd), timeout)
+    return partial(_grade, as_argv(cmd), timeout, Path.cwd())
 
 
-def _grade(argv: Sequence[str], timeout: float, task: Task, output: str) -> float:
+def _grade(argv: Sequence[str], timeout: float, folder: Path, task: Task, output: str) -> float:
     case = {"id": task.id, "prompt": task.prompt, "meta": task.meta, "output": output}
     # ASCII escapes reach a grader intact under any locale.
-    finished = run_program(argv, stdin=json.dumps(case, default=str) + "\n", timeout=timeout)
+    finished = run_program(
+        argv, stdin=json.dumps(case, default=str) + "\n", timeout=timeout, cwd=folder
+    )
     grader = f"On case {task.id!r}, the grader {argv[0]}"
     if finished.code != 0:
         said = (finished.stderr.strip() or finished.stdout.strip())[-400:]

@@ -169,7 +169,7 @@ def _worked_examples(cases: Sequence[Task], labels: Sequence[str]) -> Iterator[S
 
 def _examples_block(chosen: Sequence[Task]) -> Starter:
     # The answer follows its input: after `label: input` lines, small models copy the input too.
-    text = "\n\n".join(["Examples:", *map(_example, chosen), "Now answer for this input:"])
+    text = "\n\n".join(["Examples:", *map(_example, chosen), "End of the examples."])
     return Starter("examples", text, tuple(task.id for task in chosen))
 
 
