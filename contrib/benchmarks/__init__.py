@@ -1,0 +1,1 @@
+"""Benchmarks. Each prints ratios or scores that were measured in one run."""
