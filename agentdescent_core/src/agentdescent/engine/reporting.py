@@ -56,12 +56,13 @@ def _flip_rate(run: Services) -> float | None:
 
 
 def _edits(run: Services, final: Candidate) -> list[EditReport]:
-    """Each distinct edit once, with its last fate."""
+    """Each distinct edit once, with the furthest that it got."""
     kept = set(final.standing_edits())
     undone = {edit.undoes for version in final.lineage() for edit in version.edits}
     reports: dict[str, EditReport] = {}
     for edit in sorted(
-        (e for e in run.pool.all if e.undoes is None), key=lambda edit: edit in kept
+        (e for e in run.pool.all if e.undoes is None),
+        key=lambda edit: (edit in kept, edit.status == "committed", edit.effect is not None),
     ):
         reason = edit.reason or "undecided when the search ended"
         if edit.id in undone:
