@@ -76,6 +76,9 @@ class Check:
             if enough is None:
                 break
             rest = enough
+        # Whole values under different keys stand alone. Changes inside a text may need each other.
+        if not ideas and not any(part.patches for part in rest):
+            return self._apart(rest, gain)
         return [self._finding([*ideas, *rest], gain)]
 
     def _second_look(self, kind: str, parts: Sequence[Diff]) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,9 +65,8 @@ class Credit:
         self.scale = min(1.0, 2.2 * math.sqrt(spread / (len(rows) + _PRIOR_ROWS)))
         small, middling, large = EFFECT_SDS
         self._variances = ((small * self.scale) ** 2, (middling * self.scale) ** 2, large**2)
-        self._column = {
-            f: i for i, f in enumerate(dict.fromkeys(f for r in rows for f in r.factors))
-        }
+        factors = dict.fromkeys(chain.from_iterable(row.factors for row in rows))
+        self._column = {factor: column for column, factor in enumerate(factors)}
         self._priors = [priors[factor] for factor in self._column]
         self.multiplier = 1.0
         """How the edits that passed their check have done, against their prior means."""
@@ -95,7 +95,7 @@ class Credit:
         data = np.zeros((len(rows), len(self._column) + 3))
         data[:, -3], data[:, -2], data[:, -1] = 1.0, [row.mended for row in rows], rewards
         lengths = [len(row.factors) for row in rows]
-        columns = [self._column[factor] for row in rows for factor in row.factors]
+        columns = [*map(self._column.__getitem__, chain.from_iterable(r.factors for r in rows))]
         data[np.repeat(np.arange(len(rows)), lengths), columns] = 1.0
         numbers: dict[Hashable, int] = {}
         group = np.array([numbers.setdefault(row.group, len(numbers)) for row in rows])

@@ -16,26 +16,20 @@ RECENT = 6
 FORGOTTEN_SHARE = 0.25
 KEPT_PER_TASK = 4
 _LINE = 40
-REFIT_SHARE = 0.03
+REFIT_SHARE = 0.05
 _LOG = "descent"
 
 
-@dataclass(frozen=True)
 class Factor:
-    """An edit that a trial can have on or off. Edits with the same text are one factor."""
+    """An edit that a trial can have on or off."""
 
-    edit: Edit
-    switch: Edit
-    """The pending edit that changes it from how the head has it: itself, or its undoing."""
-
-    @property
-    def committed(self) -> bool:
-        return self.switch is not self.edit
-
-    @property
-    def place(self) -> str:
+    def __init__(self, edit: Edit, switch: Edit) -> None:
+        self.edit = edit
+        self.switch = switch
+        """The pending edit that changes it from how the head has it: itself, or its undoing."""
+        self.committed = switch is not edit
+        self.place = edit.topic or str(edit.tags.get("instead_of", edit.id))
         """Factors of one place are alternatives."""
-        return self.edit.topic or str(self.edit.tags.get("instead_of", self.edit.id))
 
 
 @dataclass
@@ -44,6 +38,16 @@ class TaskRecord:
     own: list[frozenset[int]] = field(default_factory=list)
     """For each reward, the factors that were on and had been written from this task."""
     masks: set[frozenset[int]] = field(default_factory=set)
+    variance: float = 0.1
+    """Of its recent rewards, drawn towards that of a task not yet run."""
+
+    def add(self, reward: float, mask: frozenset[int], own: frozenset[int]) -> None:
+        self.rewards.append(reward)
+        self.own.append(own)
+        self.masks.add(mask)
+        recent = self.rewards[-RECENT:]
+        mean = sum(recent) / len(recent)
+        self.variance = (sum((r - mean) ** 2 for r in recent) + 0.1) / (len(recent) + 1)
 
 
 class Experiment:
@@ -164,6 +168,7 @@ class Experiment:
         return frozenset(self.number(e) for e in edits if e.undoes is None and e.id not in undone)
 
     def number(self, edit: Edit) -> int:
+        """Its column in the regression. An edit that comes again keeps its record."""
         if edit.id >= len(self._numbers):
             self._number_edits()
         return self._numbers[edit.id]
@@ -183,12 +188,9 @@ class Experiment:
         self._add(task_id, factors, reward)
 
     def _add(self, task_id: str, factors: list[int], reward: float) -> None:
-        record = self.tasks.setdefault(task_id, TaskRecord())
-        record.rewards.append(reward)
-        record.masks.add(frozenset(factors))
         # An edit earns nothing on the task that it was written from: there, it moves the intercept.
         own = self._sources.get(task_id, set()).intersection(factors)
-        record.own.append(frozenset(own))
+        self.tasks.setdefault(task_id, TaskRecord()).add(reward, frozenset(factors), frozenset(own))
         others = [factor for factor in factors if factor not in own] if own else factors
         self._rows.append(Row((task_id, *sorted(own)), others, reward, bool(own)))
 

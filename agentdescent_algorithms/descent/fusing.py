@@ -55,7 +55,8 @@ class ClearGains(Part):
         experiment, ctx = self.experiment, self.experiment.ctx
         if not experiment.is_masked:  # No more evidence will come, so there is no point in waiting.
             return Merge(ctx.fitting(diffs) or diffs[:1])
-        experiment.refit()
+        if not ctx.last_merge and not self._has_news():
+            return None
         beliefs = self._pruned({f: experiment.belief(f.edit) for f in experiment.factors()})
         offered: list[list[int]] = experiment.state.setdefault("offered", [])
         for switches in (
@@ -68,6 +69,13 @@ class ClearGains(Part):
         for factor in beliefs if ctx.last_merge else ():
             ctx.drop(factor.switch, "it showed no clear gain on other cases")
         return None
+
+    def _has_news(self) -> bool:
+        """Beliefs change only with a refit."""
+        self.experiment.refit()
+        state = self.experiment.state
+        looked_at, state["looked_at"] = state.get("looked_at"), state["fitted"]
+        return bool(looked_at != state["fitted"])
 
     def _pruned(self, beliefs: Beliefs) -> Beliefs:
         pending = sorted((f for f in beliefs if not f.committed), key=lambda f: -beliefs[f].mean)

@@ -29,6 +29,8 @@ class EarlyGate(Part):
         while seen.left and size < most and not self._is_plain(expected, seen):
             size += STAGE
             seen = ctx.compare(ctx.candidate, size=size)
+        if ctx.last_merge and not (seen.wins or seen.losses):
+            seen = ctx.last_resort(ctx.candidate) or seen
         better = self._is_better(expected, seen, fewest=min(STAGE, len(ctx.gate)) / 2)
         return AcceptDecision(better, detail=f"gate: {seen}", keep_pending=can_wait, gain=seen.gain)
 

@@ -11,16 +11,18 @@ from agentdescent import Context, Proposal, ProposalContext, Rollout
 from agentdescent_algorithms.descent.checking import Check, Finding
 from agentdescent_algorithms.descent.credit import Prior
 from agentdescent_algorithms.descent.experiment import Factor, Part
+from agentdescent_algorithms.descent.masks import switches_for
 
-AT_ONCE = 2
-_SHORT_RUN = 15
-_ASKED = "descent asked"
 FREE_PROPOSALS = 12
 """So many are made before their share is limited, since a short run has little to test yet."""
 LAST_PROPOSAL = 0.75
 """An edit that comes later in the search than this could not be tested."""
 EXPECTED_SHARE = 0.025
 """The share of the remaining failures that an edit which mended its own one is expected to mend."""
+AT_ONCE = 2
+SHORT_RUN = 15
+"""With no more rounds left than this, rounds are scarcer than calls."""
+_ASKED = "descent asked"
 
 
 class CheckedProposals(Part):
@@ -32,64 +34,80 @@ class CheckedProposals(Part):
         self._under_way = 0
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
+        """Edits are submitted here and not returned, since each is given its prior."""
         for failure in ctx.failures:
             if not self.experiment.is_masked or self._worth_asking(ctx, failure):
                 ctx.append(_ASKED, failure.task.id)
                 self._asked[failure.task.id] += 1
                 self._under_way += 1
                 try:
-                    if (text := ctx.propose(failure)) is not None:
-                        self._submit(ctx, failure, text)
+                    self._ask(ctx, self._with_own_edits(ctx, failure))
                 finally:
                     self._under_way -= 1
         return []
 
-    def _worth_asking(self, ctx: ProposalContext, failure: Rollout) -> bool:
+    def _worth_asking(self, ctx: Context, failure: Rollout) -> bool:
         experiment, made = self.experiment, len(ctx.log(_ASKED))
         if self._crowded(ctx) or not experiment.is_open(failure.task.id):
             return False
-        factors = experiment.factors()
-        if any(self._left_out(factor, failure) for factor in factors):
+        if any(factor.edit.tags.get("solves_own") for factor in self._left_out(failure)):
             return False
-        if made < FREE_PROPOSALS or not factors:
+        waiting = any(edit.undoes is None for edit in ctx.pending)
+        if made < FREE_PROPOSALS or not ctx.pending:
             return True
+        in_share = made < FREE_PROPOSALS + experiment.proposing * experiment.rollouts
+        in_time = ctx.budget.used < LAST_PROPOSAL or not waiting
         # A task that has resisted several edits waits ever longer for the next.
         resisted = max(0, self._asked[failure.task.id] - 2)
-        in_share = made < FREE_PROPOSALS + experiment.proposing * experiment.rollouts
-        in_time = ctx.budget.used < LAST_PROPOSAL or all(f.committed for f in factors)
         return in_share and in_time and ctx.rng.random() < 0.5**resisted
 
     def _crowded(self, ctx: Context) -> bool:
         """Proposals made at once cannot see each other, and tend to say the same thing."""
         at_once = max(AT_ONCE, self.experiment.proposing * ctx.settings.workers.n_workers)
         rounds = ctx.settings.stopping.rounds
-        can_wait = rounds is None or rounds - ctx.round > _SHORT_RUN
-        return self._under_way >= at_once and can_wait
+        return self._under_way >= at_once and (rounds is None or rounds - ctx.round > SHORT_RUN)
 
-    def _left_out(self, factor: Factor, failure: Rollout) -> bool:
-        """Whether the mask left out a likely edit that was written for this very task."""
-        is_off = (factor.switch in failure.trial.edits) == factor.committed
-        is_own = failure.task.id in factor.edit.sources
-        return (
-            is_own
-            and is_off
-            and self.experiment.belief(factor.edit).mean > self.experiment.worth(factor.edit)
-        )
+    def _left_out(self, failure: Rollout) -> list[Factor]:
+        """The likely edits, written for this very task, that its mask had off."""
+        experiment, switched = self.experiment, failure.trial.edits
+        own = [f for f in experiment.factors() if failure.task.id in f.edit.sources]
+        places_on = {f.place for f in own if (f.switch in switched) != f.committed}
+        return [
+            factor
+            for factor in own
+            if factor.place not in places_on
+            and experiment.belief(factor.edit).mean > experiment.worth(factor.edit)
+        ]
 
-    def _submit(self, ctx: ProposalContext, failure: Rollout, text: str) -> None:
+    def _with_own_edits(self, ctx: Context, failure: Rollout) -> Rollout:
+        """Where earlier edits went part of the way, the next one should start from there."""
+        if failure.trial.parent is not ctx.head or not (left_out := self._left_out(failure)):
+            return failure
+        switched = failure.trial.edits
+        values = {
+            f: 1.0 if (f.switch in switched) != f.committed else -1.0
+            for f in self.experiment.factors()
+        }
+        wanted = {factor.edit for factor in left_out}
+        values |= {factor: 0.5 for factor in values if factor.edit in wanted}
+        trial = ctx.draft(ctx.head, switches_for(self.experiment, values))
+        return ctx.evaluate(trial, [failure.task])[0]
+
+    def _ask(self, ctx: Context, failure: Rollout) -> None:
+        if failure.reward is None or failure.reward >= ctx.settings.sampling.solved_threshold:
+            return
+        if (text := ctx.propose(failure)) is None:
+            return
         check = Check(ctx, failure, self.experiment.state.setdefault("checks", {}))
-        for finding in check.findings(ctx.read(text)):
-            self._enter(ctx, failure, finding)
-
-    def _enter(self, ctx: ProposalContext, failure: Rollout, finding: Finding) -> None:
-        diff, base = finding.diff, finding.builds_on
-        seen = failure.candidate if base is None else failure.trial.parent
-        tags = self._tags(finding)
-        edit = ctx.submit(Proposal(diff=diff, sources=[failure.task.id]), seen)
-        if edit is not None and finding.gain <= 0:
-            ctx.drop(edit, "it did not help on the case that it was written from")
-        elif edit is not None:
-            ctx.note(edit, effect=None, **tags)
+        for finding in check.findings(ctx.read(text, failure.candidate)):
+            seen = failure.candidate if finding.builds_on is None else failure.trial.parent
+            solves = failure.reward + finding.gain >= ctx.settings.sampling.solved_threshold
+            tags = {**self._tags(finding), "solves_own": solves}
+            edit = ctx.submit(Proposal(diff=finding.diff, sources=[failure.task.id]), seen)
+            if edit is not None and finding.gain <= 0:
+                ctx.drop(edit, "it did not help on the case that it was written from")
+            elif edit is not None:
+                ctx.note(edit, effect=None, **tags)
 
     def _tags(self, finding: Finding) -> dict[str, Any]:
         """Its prior, and the edit that it stands in for, if any."""
@@ -98,7 +116,5 @@ class CheckedProposals(Part):
         if base is None:
             return {"prior": vars(Prior(mean, shared=True))}
         prior = Prior(self.experiment.belief(base).mean + mean, large=0.3)
-        return {
-            "prior": vars(prior),
-            "instead_of": base.tags.get("instead_of", base.topic or base.id),
-        }
+        place = base.tags.get("instead_of", base.topic or base.id)
+        return {"prior": vars(prior), "instead_of": place}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agentdescent import Context, Lease, Strategy, Task, Trial
-from agentdescent_algorithms.descent.experiment import RECENT, Part, TaskRecord
+from agentdescent_algorithms.descent.experiment import Part, TaskRecord
 from agentdescent_algorithms.descent.masks import switches_for
 
 FIRST_TASKS = 32
@@ -44,7 +44,7 @@ class TellingTasks(Part):
             cursor[0] += 1
             return keys[tried]
         mask = experiment.mask_of(ctx.trial)
-        options = [keys[ctx.rng.randrange(tried)] for _ in range(_DRAWS)]
+        options = [keys[index] for index in ctx.rng.choices(range(tried), k=_DRAWS)]
         weights = [_promise(experiment.tasks.get(key), mask) for key in options]
         return ctx.rng.choices(options, weights)[0]
 
@@ -54,11 +54,8 @@ class TellingTasks(Part):
 
 def _promise(record: TaskRecord | None, mask: frozenset[int]) -> float:
     """A task that always passes, or always fails, says little about any edit."""
-    recent = record.rewards[-RECENT:] if record else []
-    mean = sum(recent) / max(1, len(recent))
-    variance = (sum((reward - mean) ** 2 for reward in recent) + 0.1) / (len(recent) + 1)
-    is_repeat = record is not None and mask in record.masks
-    return (variance + 0.02) ** 2 * (0.01 if is_repeat else 1)
+    record = record or TaskRecord()
+    return (record.variance + 0.02) ** 2 * (0.01 if mask in record.masks else 1)
 
 
 class AllTasks:

@@ -1,6 +1,5 @@
 """The core's public names. Users and plugins import them from `agentdescent`."""
 
-from agentdescent.alignment import line_patches, merge_three_way, prose_patches
 from agentdescent.candidates import (
     AcceptDecision,
     Candidate,
@@ -34,6 +33,7 @@ from agentdescent.errors import (
 from agentdescent.evolution import Agent, async_evolve, evolve
 from agentdescent.evolvable import Evolvable, EvolvableStrategy
 from agentdescent.files import read_text
+from agentdescent.line_changes import line_patches, merge_three_way
 from agentdescent.models import (
     Answer,
     Completion,
@@ -65,6 +65,7 @@ from agentdescent.plugins.offers import Check, Host, Provider, Sandbox, Score, S
 from agentdescent.plugins.registry import plugin
 from agentdescent.policies import Policies, StaleAction
 from agentdescent.processes import as_argv, run_program
+from agentdescent.prose_changes import prose_patches
 from agentdescent.remote.endpoint import Endpoint
 from agentdescent.remote.model import HttpModel
 from agentdescent.remote.secrets import hide_secrets, secrets_in

@@ -63,8 +63,11 @@ class Aggregator:
             return f"written {eta} version(s) ago" + ("" if carried else ", and no longer fits")
         else:
             edit.diff, edit.parent, edit.base_version = carried, head, self._ledger.version
-            if run.drafter.draft(head, [edit]).state == head.state:
+            draft = run.drafter.draft(head, [edit])
+            if draft.state == head.state:
                 return "the head has it already"
+            if refusal := run.screen.candidate_refusal(draft):
+                return refusal.reason
             if action == "rebase" and (delta := self._ctx.check(edit)) is not None and delta <= 0:
                 return "it no longer helps on its own task"
         run.pool.save(edit)

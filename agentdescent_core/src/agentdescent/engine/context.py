@@ -217,6 +217,14 @@ class Context:
         self._check_runnable(candidate, against)
         return self._run.gate.compare(candidate, against, size, avoid)
 
+    def last_resort(self, candidate: Candidate) -> Comparison | None:
+        """For a candidate that train cannot judge: its comparison on the held-out cases.
+
+        `None` unless they are all sealed, and so few that the test could confirm nothing anyway.
+        """
+        self._check_runnable(candidate)
+        return self._run.gate.last_resort(candidate, candidate.parent or self.head)
+
     def check(self, edit: Edit) -> float | None:
         """Measure and record an edit's effect on the tasks that it was written from."""
         tasks = [self.task(task_id) for task_id in edit.sources]

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from agentdescent.alignment import line_patches
 from agentdescent.candidates import Candidate, Edit
 from agentdescent.diffs import Diff, Strategy, compose
 from agentdescent.errors import EditConflict
+from agentdescent.line_changes import line_patches
 from agentdescent.patches import Patch
 from agentdescent.text import digest
 

@@ -54,6 +54,13 @@ class Gate:
         left = len(fair) - len(cases) if len(cases) == len(wanted) else 0
         return Comparison(self.differences(candidate, against, cases), left)
 
+    def last_resort(self, candidate: Candidate, against: Candidate) -> Comparison | None:
+        """Compare on the held-out cases, but only if they are too few to confirm anything."""
+        if self._split.gate or len(self._split.test) >= FEWEST_TO_CONFIRM:
+            return None
+        cases = self.affordable([candidate, against], self._opened_test())
+        return Comparison(self.differences(candidate, against, cases))
+
     def differences(
         self, candidate: Candidate, against: Candidate, cases: Sequence[Task]
     ) -> list[float]:
@@ -112,9 +119,12 @@ class Gate:
         spare_test = len(self._split.test) < FEWEST_TO_CONFIRM
         if others and not (spare_test and self._solves_all(against, avoid)):
             return others
+        return [*others, *self._opened_test()]
+
+    def _opened_test(self) -> Sequence[Task]:
         self.saw_test = True
         self._journal.stage("gate", "saw_test", True)
-        return [*others, *self.test]
+        return self.test
 
     def _solves_all(self, candidate: Candidate, avoid: Collection[str]) -> bool:
         others = (task for task in self._pool if task.id not in avoid)
