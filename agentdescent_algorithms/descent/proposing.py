@@ -27,6 +27,7 @@ _ASKED = "descent asked"
 
 class CheckedProposals(Part):
     slot = "proposal"
+    needs_propose = True
 
     def on_start(self, ctx: Context) -> None:
         super().on_start(ctx)

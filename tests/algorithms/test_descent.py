@@ -9,6 +9,7 @@ from agentdescent import (
     DefaultFusion,
     Diff,
     FileTree,
+    InputError,
     KeyedRules,
     Patch,
     Proposal,
@@ -48,6 +49,19 @@ def test_it_is_the_default_and_runs_the_quickstart():
     assert (result.algorithm, result.final_reward) == ("descent", 1.0)
     assert result.outcomes() == {"committed": 1}
     assert result.edits[0].effect > 0.5
+
+
+def test_with_no_proposer_it_is_refused_before_any_call():
+    run = Counted(solve)
+    with pytest.raises(InputError, match="needs propose="):
+        descend(run=run, propose=None)
+    assert not run.calls
+
+
+def test_no_run_starts_inside_a_rollout(monkeypatch):
+    monkeypatch.setenv("AGENTDESCENT_NESTED", "1")
+    with pytest.raises(InputError, match="rollout of another run"):
+        descend()
 
 
 def as_file_edit(rendered, task, output, reward):

@@ -20,10 +20,10 @@ from agentdescent.engine.run import execute
 from agentdescent.engine.services import Plan
 from agentdescent.errors import InputError, RunWarning
 from agentdescent.models import Completion
-from agentdescent.plain import DefaultProposal
 from agentdescent.planning import actors_of, make_plan
 from agentdescent.plugins.registry import exported, plugin, registry
 from agentdescent.policies import AggregatorLike, Policies
+from agentdescent.processes import nesting_refusal
 from agentdescent.result import EvolutionResult, RoundInfo
 from agentdescent.settings import DEFAULT_ROUNDS, AggregatorConfig
 from agentdescent.sharing import Parallelism
@@ -112,9 +112,11 @@ def evolve(
     A failing backend or Ctrl-C gives the partial result. Bad input raises `InputError`.
     """
     keywords = dict(locals())
+    if refusal := nesting_refusal():
+        raise InputError(refusal)
     given = {name: keywords[name] for name in ("run", "propose", "reflect", "suggest", "stop_when")}
     plan = make_plan(tasks, actors_of(reward, agent, **given), keywords)
-    if plan.actors.propose is None and isinstance(plan.rules.proposal, DefaultProposal):
+    if plan.actors.propose is None and getattr(plan.rules.proposal, "needs_propose", False):
         raise InputError("evolve() needs propose=, such as reflector(model), or an agent=.")
     plan = _with_cost_checked(plan)
 

@@ -56,6 +56,7 @@ class DefaultProposal:
     """One call to `propose` for each failure."""
 
     slot = "proposal"
+    needs_propose = True
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
         failures = ctx.failures

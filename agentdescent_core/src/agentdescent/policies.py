@@ -10,7 +10,8 @@ locks. Beside its slot's methods, a rule may define any of these, which the engi
 - `on_stop(ctx)`: before the last merge of a run that ends without an error.
 
 A rule that cannot work without a round barrier says `needs_rounds = True`, and the barrier-free
-driver refuses it.
+driver refuses it. A proposal rule that calls the user's `propose` says `needs_propose = True`, so
+that a run without one is refused before it spends.
 """
 
 from __future__ import annotations

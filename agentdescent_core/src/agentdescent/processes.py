@@ -28,6 +28,13 @@ class Finished:
     stderr: str
 
 
+def nesting_refusal() -> str | None:
+    """An agent that is being evolved must not start a run of its own, outside the budget."""
+    if not os.environ.get("AGENTDESCENT_NESTED"):
+        return None
+    return "AGENTDESCENT_NESTED is set, so this is a rollout of another run. No run starts here."
+
+
 def as_argv(command: str | Sequence[str]) -> list[str]:
     """A command as a list of words. No shell ever sees it."""
     try:

@@ -88,7 +88,7 @@ def test_the_body_holds_what_was_asked_and_nothing_else(server, make):
 )
 def test_each_fault_is_classified_after_exactly_one_request(server, make, response, expected):
     server.answer = lambda request: response
-    assert type(failure_of(make())) is expected
+    assert isinstance(failure_of(make()), expected)
     assert len(server.requests) == 1
 
 

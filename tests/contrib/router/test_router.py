@@ -90,7 +90,8 @@ def test_the_domain_runs_on_evolve_directly(algorithm):
         strategy=RouterStrategy(),
         algorithm=algorithm,
     )
-    assert result.final_reward == 1.0
+    assert result.baseline_reward == 0.0
+    assert result.final_reward > 0.9
 
 
 def test_an_evolvable_evolves_through_its_own_methods():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from agentdescent.models import Message, Model, Reply
 from agentdescent.planning import BuiltCard, actors_of, build_card, make_plan
 from agentdescent.plugins.registry import plugin
 from agentdescent.policies import Policies
+from agentdescent.processes import nesting_refusal
 from agentdescent.result import EvolutionResult
 from agentdescent.spec.data import Cases, load_cases
 from agentdescent.spec.estimates import generous_cap
@@ -26,7 +26,6 @@ from agentdescent.spec.refs import field, model_of, resolve
 from agentdescent.spec.scoring import Scoring, scorer_doubts, scoring_of
 
 NO_MODEL = 'No model is named. Pass --model, or set "agent" in the spec, as in "openai:MODEL".'
-NESTED = "AGENTDESCENT_NESTED is set, so this is a rollout of another run. No run starts here."
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Job(Parts):
         """Why it cannot start yet, such as a missing key."""
         models = (self.agent, self.reflect, self.scoring.judge)
         found = [model.problem() for model in models if isinstance(model, Model)]
-        nested = NESTED if os.environ.get("AGENTDESCENT_NESTED") else None
+        nested = nesting_refusal()
         problems = dict.fromkeys(problem for problem in (nested, *found) if problem)
         return [*problems] or self._unbounded_cost()
 

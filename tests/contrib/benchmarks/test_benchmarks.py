@@ -1,0 +1,45 @@
+"""The benchmarks' own parts. Their figures are measured by running them, never here."""
+
+from statistics import fmean
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks import public_tasks, simulation
+from benchmarks.one_key import calls_to_reach
+from benchmarks.simulated_model import START, TERRAINS, SimulatedModel, Terrain
+
+
+def test_the_simulated_truth_is_what_many_answers_average_to():
+    model = SimulatedModel(Terrain(questions=6000), seed=1)
+    prompt = "\n".join([START, *model.advise(list(range(12)))])
+    measured = fmean(model.answers_correctly(prompt, question) for question in range(6000))
+    assert model.true_accuracy(prompt) == pytest.approx(measured, abs=0.02)
+    assert model.true_accuracy(START) == pytest.approx(0.3)
+
+
+def test_no_advice_helps_where_there_is_nothing_to_learn():
+    model = SimulatedModel(TERRAINS["nothing-to-learn"], seed=1)
+    assert max(map(model.true_accuracy, model.advise(list(range(100))))) < model.true_accuracy(
+        START
+    )
+
+
+def test_the_simulation_prints_a_row_for_each_entrant():
+    options = ["--entrants", "descent,plain", "--terrains", "few-cases", "--calls", "120"]
+    output = CliRunner().invoke(simulation.main, [*options, "--seeds", "2"]).output
+    rows = [line.strip("| ").split(" | ") for line in output.splitlines()[2:]]
+    assert [row[2] for row in rows] == ["descent", "plain"]
+    assert all(int(row[-1]) <= 120 for row in rows)
+
+
+def test_calls_are_read_off_the_curve():
+    assert calls_to_reach(0.55, [0.3, 0.5, 0.6, 0.7, 0.8]) == "707"
+    assert calls_to_reach(0.9, [0.3, 0.5, 0.6, 0.7, 0.8]) == "over 4000"
+
+
+@pytest.mark.parametrize("name", public_tasks.NAMES)
+def test_fresh_rows_are_many_and_unseen(public_data, name):
+    task = public_tasks.load(name, public_data)
+    assert len(task.fresh) >= 150
+    assert not {case.prompt for case in task.given} & {case.prompt for case in task.fresh}
