@@ -1,11 +1,13 @@
 import os
 import resource
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from agentdescent.files.swapping import _scratch_prefix
 from agentdescent.runs import applying
 from agentdescent.runs.store import Store
 from support.cli import COMMAND, START, cli, files_in, finished_run, refusal
@@ -187,6 +189,33 @@ def test_a_folder_changes_only_where_the_run_changed_it(project, skill):
     cli("undo", run_id)
     assert files_in(skill) == before | {"mine.md": (b"Later.", plain_mode)}
     assert not (skill / "more").exists()
+
+
+def test_a_folders_secrets_reach_its_rollouts_and_never_the_store(project, skill):
+    (skill / "notes" / ".env").write_text("TOKEN=first-secret")
+    (skill / ".env.example").write_text("TOKEN=")
+    run = Store().get(finished_run(skill, CHANGES))
+    (skill / "notes" / ".env").write_text("TOKEN=second-secret")
+    job = run.job(run.spec().changed(agent="command:cat .claude/skills/totals/notes/.env"))
+    start = job.setup.strategy.render(job.setup.strategy.initial())
+    assert job.setup.run(start, job.cases.tasks[0]) == "TOKEN=second-secret"
+
+    cli("apply", run.id)
+    killed_apply = skill.with_name(f"{_scratch_prefix(skill)}x")
+    shutil.copytree(skill, killed_apply / "draft", symlinks=True)
+    cli("undo", run.id)
+    assert not killed_apply.exists()
+    assert (skill / "notes" / ".env").read_text() == "TOKEN=second-secret"
+    stored = [f for f in Store().root.rglob("*") if f.is_file() and not f.is_symlink()]
+    assert not [file for file in stored if b"-secret" in file.read_bytes()]
+    cli("apply", run.id, "--to", "copy")
+    assert [file.name for file in (project / "copy").rglob(".env*")] == [".env.example"]
+
+
+def test_a_result_cannot_overwrite_a_file_of_secrets(skill):
+    (skill / ".env").write_text("TOKEN=mine")
+    assert "file of secrets" in refusal("apply", finished_run(skill, {".env": "TOKEN="}))
+    assert (skill / ".env").read_text() == "TOKEN=mine"
 
 
 def test_a_changed_folder_is_refused_but_can_be_written_elsewhere(project, skill):

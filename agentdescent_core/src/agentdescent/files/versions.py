@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from agentdescent.errors import InputError
 from agentdescent.files.atomic import sync_folder, write_new
 from agentdescent.files.encoding import decoded, encoded_like
+from agentdescent.files.secret_files import holds_secrets
 
 LONE_FILE = ""
 """The one name in the version of a file."""
@@ -100,7 +101,7 @@ def _lines(content: Content | None) -> list[str]:
 
 def _files(folder: Path) -> Iterator[Path]:
     for entry in sorted(folder.iterdir()):
-        if entry.name in _UNTRACKED:
+        if entry.name in _UNTRACKED or holds_secrets(entry.name):
             continue
         if entry.is_symlink() or entry.is_file():
             yield entry
@@ -119,6 +120,8 @@ def _content(file: Path, root: Path) -> Content:
 
 def _check_name(version: Version, name: str) -> None:
     path = PurePosixPath(name)
+    if any(map(holds_secrets, path.parts)):
+        raise InputError(f"{name} is a file of secrets, which has no backup. Nothing was written.")
     on_the_way = (version.get(str(part)) for part in (path, *path.parents))
     if (
         path.is_absolute()

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agentdescent.errors import InputError
+from agentdescent.files.secret_files import remove_secrets
 from agentdescent.files.swapping import recover, sole_writer
 from agentdescent.files.versions import Version, read_version, write_version
 from agentdescent.runs.documents import read_document, write_document
@@ -81,5 +82,6 @@ def holding(store: Store, path: Path) -> Iterator[Version]:
         # Moved, not deleted: after a crash one may be the folder that the user's shell stands in.
         for leftover in recover(path):
             with contextlib.suppress(OSError, InputError):
+                remove_secrets(leftover)  # The folder at `path` has them too.
                 shutil.move(leftover, store.new_folder("leftovers", "scratch"))
         yield read_version(path)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from agentdescent.errors import InputError, choices_hint
 from agentdescent.files import write_atomically
+from agentdescent.files.secret_files import link_secrets
 from agentdescent.files.versions import LONE_FILE, Content, Version, read_version, write_version
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.documents import read_document, write_document
@@ -114,7 +115,9 @@ class Store:
             write_document(run.folder / "cases.json", job.cases.fields())
             run.save_spec(job.pinned_spec())
             if target:
-                write_version(run.folder / "target" / target.name, read_version(target))
+                snapshot = run.folder / "target" / target.name
+                write_version(snapshot, read_version(target))
+                link_secrets(target, snapshot)
         except BaseException:
             run.discard_if_never_started()
             raise
