@@ -89,6 +89,20 @@ def test_a_start_near_zero_casts_doubt_on_the_scorer(server):
     assert "No edit was proposed" in cli("diagnose", ran["run_id"]).out
 
 
+def test_a_limit_on_time_or_size_does_not_lift_the_limit_on_calls():
+    flags = ["--max-seconds", 3600, "--max-chars", 300, "--json"]
+    plan = cli("init", "prompt.txt", "--data", "cases.csv", *flags).json
+    assert (plan["max_calls"], plan["spec"]["evolve"]["max_chars"]) == (150, 300)
+    assert cli("plan", "spec.json", "--rounds", 3, "--json").json["rounds"] == 3
+
+
+def test_a_log_of_progress_has_a_line_for_each_change_and_each_tenth_of_the_budget(server):
+    write_spec(evolve={"max_calls": 100})
+    log = cli("evolve", "spec.json").err
+    assert log.count("kept a change") == 1
+    assert 3 <= log.count("calls of at most 100") <= 10
+
+
 def test_init_writes_a_spec_that_plans_from_another_folder(project):
     cli("init", "prompt.txt", "--data", "cases.csv", "--out", "specs/a.json", "--max-calls", 90)
     spec = json.loads((project / "specs/a.json").read_text())

@@ -11,6 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from agentdescent.result import RoundInfo
+from agentdescent.runs.progress import Progress
+from agentdescent.runs.recorder import ROUNDS_KEPT, Recorder
+from agentdescent.runs.reports import statuses
+from agentdescent.runs.store import Store
 from support.cli import COMMAND, RULE, START, cli, refusal, ticket_model, wait_until, write_spec
 
 WORKERS = 4
@@ -64,6 +69,8 @@ def test_a_detached_run_is_followed_to_its_end(server, hold, project):
     wait_until(lambda: status(run_id)["calls"] > 0)
     assert cli("show", run_id, "--json").json["rendered"] is None
     assert "still running" in cli("diagnose", run_id).out
+    for command in ("status", "show", "diagnose"):
+        assert "no change kept yet" in cli(command, run_id).out
     assert "no result yet" in refusal("apply", run_id)
     assert "running already" in refusal("resume", run_id, "--max-calls", 999)
     assert "running already" in refusal("resume", run_id, "--detach")
@@ -73,7 +80,7 @@ def test_a_detached_run_is_followed_to_its_end(server, hold, project):
     assert (watched.json["state"], watched.json["verdict"]) == ("done", "improved")
     assert watched.json["calls"] == len(server.requests)
     assert watched.json["max_calls"] != 999
-    assert "round 0" in watched.err
+    assert "kept a change in round 0, scoring 1.000" in watched.err
 
 
 def test_a_killed_run_has_failed_and_resumes_without_the_users_files(server, hold, project):
@@ -109,6 +116,34 @@ def test_cancel_waits_for_the_calls_that_are_paid_for(server, hold):
     assert cli("watch", run_id, "--json").json["verdict"] == "improved"
     solved = [json.dumps(body) for body in server.bodies if body["model"] == "solver"]
     assert len(solved) == len(set(solved))
+
+
+def test_a_run_cancelled_before_its_first_change_says_how_to_get_a_verdict(server):
+    def cancel_once_an_edit_is_tried(request):
+        if request.body["model"] == "solver" and RULE in request.prompt and not asked.is_set():
+            asked.set()
+            os.kill(os.getpid(), signal.SIGINT)
+            wait_until(lambda: "stopping" in statuses(Store())["runs"][0]["note"])
+        return ticket_model(request)
+
+    asked, server.answer = threading.Event(), cancel_once_an_edit_is_tried
+    write_spec(algorithm="descent", evolve={"max_calls": 200, "n_workers": 1})
+    shown = cli("evolve", "spec.json", code=1).out
+    assert "no edit has been kept" in shown
+    assert "dropped" not in shown
+
+    [line] = [line for line in shown.splitlines() if "get a verdict" in line]
+    ended = cli(*line.partition(": agentdescent ")[2].split(), "--json").json
+    assert (ended["verdict"], ended["stop_reason"]) == ("improved", "rounds")
+
+
+def test_the_record_keeps_an_early_change_and_forgets_a_retry(tmp_path):
+    recorder = Recorder(tmp_path, Progress())
+    recorder.on_note("retrying: 500")
+    for number in range(2 * ROUNDS_KEPT):
+        recorder.on_round(RoundInfo(number, 0.5, 1, int(number == 3), 1, {}, 0, number))
+    assert "round 3," in recorder.progress.standing
+    assert recorder.progress.note == "searching"
 
 
 def test_cancel_now_does_not_wait_for_a_call_that_hangs(hold):
@@ -154,7 +189,9 @@ def test_a_budget_counts_the_whole_run_and_is_remembered(server):
 
     extended = cli("resume", run_id, "--max-calls", 60, "--json").json
     assert first["calls"] < extended["calls"] == len(server.requests) <= 60
-    assert cli("resume", run_id, "--max-seconds", 9999, "--json").json["max_calls"] == 60
+    again = cli("resume", run_id, "--max-seconds", 9999, "--json").json
+    assert again["max_calls"] == 60
+    assert again["standing"].startswith("kept a change")
 
 
 def test_a_stored_spec_names_the_defaults_that_it_ran_with(server):

@@ -90,6 +90,7 @@ drafting = _together(
     params,
     budgets,
     rounds,
+    click.option("--max-chars", type=int, help="The longest that the result may be."),
     click.option("--workers", type=int, help="Rollouts in each round."),
     click.option("--seed", type=int, help="Seeds the split and the search."),
     click.option("--repeats", type=int, help="Samples of each gate and test case."),

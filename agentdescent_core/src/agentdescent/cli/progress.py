@@ -12,7 +12,11 @@ from rich.text import Text
 from agentdescent.cli.terminal import one_line, visible
 from agentdescent.engine.observers import Observer
 from agentdescent.result import RoundInfo
-from agentdescent.runs.progress import Progress
+from agentdescent.runs.progress import Progress, change_kept
+
+LINES_PER_BUDGET = 10
+CALLS_PER_LINE = 100
+"""Where no budget gives a scale."""
 
 
 class Display(Observer):
@@ -20,15 +24,25 @@ class Display(Observer):
         self._bar = bar
         self._task = bar.add_task("starting", total=None, calls="")
         self._of = self._note = ""
+        self._has_kept = False
+        self._calls_per_line, self._printed_at = CALLS_PER_LINE, 0
 
     def begin(self, run_id: str, progress: Progress) -> None:
         self._print(f"run {run_id}")
         self._of = f" of at most {progress.max_calls}" if progress.max_calls else ""
+        self._has_kept = any(info.committed for info in progress.rounds)
+        self._printed_at = progress.calls
+        if progress.max_calls:
+            self._calls_per_line = max(10, progress.max_calls // LINES_PER_BUDGET)
         self._bar.update(self._task, total=progress.max_calls)
         self.on_call(progress.calls)
 
     def on_call(self, calls: int) -> None:
         self._bar.update(self._task, completed=calls, calls=f"{calls} calls{self._of}")
+        # A search may go long between changes, and a log has no bar to show that it is alive.
+        if not self._bar.console.is_terminal and calls >= self._printed_at + self._calls_per_line:
+            self._printed_at = calls
+            self._print(f"{calls} calls{self._of}")
 
     def on_note(self, note: str) -> None:
         self._bar.update(self._task, description=visible(one_line(note, 60)))
@@ -37,9 +51,11 @@ class Display(Observer):
         self._note = note
 
     def on_round(self, info: RoundInfo) -> None:
-        self._bar.update(self._task, description=f"searching, round {info.round + 1}")
-        if info.committed or info.rejected:
-            self._print(f"{info}  calls={info.calls}")
+        if info.committed:
+            self._has_kept = True
+            self._print(f"{change_kept(info)}, after {info.calls} calls")
+        so_far = "" if self._has_kept else ", no change kept yet"
+        self._bar.update(self._task, description=f"searching, round {info.round + 1}{so_far}")
 
     def _print(self, line: str) -> None:
         # A closed terminal or pipe must not end a paid run. On the latter, rich exits.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from agentdescent.cli.terminal import Terminal, dollars, one_line
 from agentdescent.result import CaseReport, EditReport, EvolutionResult
+from agentdescent.runs.progress import calls_in_words
 from agentdescent.stats import cases_to_settle
 
 MOST_DROPPED = 8
@@ -29,7 +30,8 @@ def show_result(terminal: Terminal, result: EvolutionResult, diff: str) -> None:
 def verdict_sentence(result: EvolutionResult) -> str:
     before, after = result.baseline_reward, result.final_reward
     if before is None or after is None or result.interval is None:
-        return f"{result.verdict}: the sealed test was not scored."
+        kept = "no edit has been kept, and " if result.verdict == "unchanged" else ""
+        return f"{result.verdict}: {kept}the sealed test was not scored."
     on = f"on {len(result.cases)} sealed cases"
     if result.verdict == "unchanged":
         return f"unchanged: no edit passed the gate. The start scores {before:.3f} {on}."
@@ -48,7 +50,7 @@ def _spending(result: EvolutionResult) -> str:
     usage = result.usage
     tokens = usage.input_tokens + usage.output_tokens
     parts = [
-        f"{usage.calls} calls" + f" ({usage.failed_calls} failed)" * bool(usage.failed_calls),
+        calls_in_words(usage.calls) + f" ({usage.failed_calls} failed)" * bool(usage.failed_calls),
         *([f"{tokens:,} tokens"] if tokens else []),
         *([dollars(usage.cost)] if usage.cost is not None else []),
         f"{usage.seconds:.1f} s",
@@ -60,7 +62,7 @@ def _show_edits(terminal: Terminal, edits: Sequence[EditReport]) -> None:
     shown = edits[: sum(edit.kept for edit in edits) + MOST_DROPPED]
     rows = [
         (
-            "kept" if edit.kept else "dropped",
+            _fate(edit),
             "" if edit.effect is None else f"{edit.effect:+.2f}",
             one_line(edit.text, 60),
             one_line(edit.reason, 90),
@@ -69,8 +71,14 @@ def _show_edits(terminal: Terminal, edits: Sequence[EditReport]) -> None:
     ]
     terminal.table(rows, ["", "effect", "edit", "why"])
     if len(shown) < len(edits):
-        terminal.line(f"and {len(edits) - len(shown)} more dropped; --json lists them all")
+        terminal.line(f"and {len(edits) - len(shown)} more not kept; --json lists them all")
     terminal.line()
+
+
+def _fate(edit: EditReport) -> str:
+    if edit.kept:
+        return "kept"
+    return "undecided" if edit.reason.startswith("undecided") else "dropped"
 
 
 def _show_cases(terminal: Terminal, cases: Sequence[CaseReport]) -> None:

@@ -10,9 +10,9 @@ from agentdescent.cli.result_view import show_result
 from agentdescent.cli.terminal import Terminal
 from agentdescent.errors import InputError
 from agentdescent.runs import background
-from agentdescent.runs.diagnosis import next_commands
+from agentdescent.runs.diagnosis import CONCLUDE, next_commands
 from agentdescent.runs.driving import drive
-from agentdescent.runs.progress import Progress
+from agentdescent.runs.progress import Progress, calls_in_words
 from agentdescent.runs.reports import standing, summary
 from agentdescent.runs.store import StoredRun
 from agentdescent.spec.job import Job
@@ -21,6 +21,7 @@ from agentdescent.spec.preview import preview
 _PURPOSES = {
     "apply": "To write the result, after a backup",
     "resume": "To go on, repeating no finished call",
+    "conclude": "To search no more, but gate the undecided edits and get a verdict",
     "watch": "To follow it",
     "cancel": "To stop it",
 }
@@ -62,7 +63,11 @@ def report(terminal: Terminal, run: StoredRun, *, diff: bool = True) -> str:
         if result is not None:
             show_result(terminal, result, document.get("diff", ""))
         if progress.state != "done":
-            terminal.line(f"run {run.id}: {progress.state}, after {progress.calls} calls.")
+            terminal.line(
+                f"run {run.id}: {progress.state}, after {calls_in_words(progress.calls)}."
+            )
+        if progress.state == "running":
+            terminal.line(f"{progress.note}; {progress.standing}.")
         if progress.error:
             terminal.error(progress.error)
         inline = ["--to", "FILE"] if document["target"] is None else []
@@ -75,7 +80,8 @@ def report(terminal: Terminal, run: StoredRun, *, diff: bool = True) -> str:
 
 def show_next(terminal: Terminal, commands: list[list[str]]) -> None:
     for words in commands:
-        terminal.line(f"{_PURPOSES[words[0]]}: {terminal.command(*words)}")
+        purpose = _PURPOSES["conclude" if words[2:] == CONCLUDE else words[0]]
+        terminal.line(f"{purpose}: {terminal.command(*words)}")
 
 
 def exit_code(state: str) -> int:

@@ -19,11 +19,11 @@ def follow(run: StoredRun, observer: Observer) -> None:
     last_round, note = -1, ""
     while True:
         progress = read_progress(run.folder)
-        observer.on_call(progress.calls)
         for info in progress.rounds:
             if info.round > last_round:
                 observer.on_round(info)
                 last_round = info.round
+        observer.on_call(progress.calls)
         if progress.state != "running":
             return
         if progress.note != note:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentdescent.result import EvolutionResult
-from agentdescent.runs.progress import Progress
+from agentdescent.runs.progress import Progress, calls_in_words
 from agentdescent.runs.reports import standing
 from agentdescent.runs.store import StoredRun
 from agentdescent.stats import cases_to_settle
 
 LOG_LINES = 15
+CONCLUDE = ["--rounds", "1"]
+"""A run that is past this limit goes straight to its last gate and the sealed test."""
 
 _ENDINGS = {
     "target_reward": "It reached target_reward on the gate cases.",
@@ -19,7 +21,7 @@ _ENDINGS = {
     "converged": "It had nothing left to try: further rounds needed no new call.",
 }
 _REJECTIONS = {
-    "below-threshold": "did no better than the current text on the gate",
+    "below-threshold": "showed no gain over the current text",
     "oversized": "broke a size limit: see max_chars and agg_config",
     "refused": "were refused by a guard: a lost variable, a quoted case or a frozen path",
     "all-stale": "were written for a text that had since changed",
@@ -49,10 +51,13 @@ def next_commands(
 ) -> list[list[str]]:
     if progress.state == "running":
         return [["watch", run_id], ["cancel", run_id]]
-    if progress.state != "done" or result is None:
+    if progress.state == "failed" or result is None:
         return [["resume", run_id]]
     changed = result.rendered != result.initial and result.verdict != "worse"
     commands = [["apply", run_id]] if changed else []
+    if progress.state == "cancelled":
+        conclude = [["resume", run_id, *CONCLUDE]] if result.edits else []
+        return [["resume", run_id], *conclude, *commands]
     if _is_limit(result.stop_reason) and result.verdict != "improved":
         commands.append(["resume", run_id, f"--{result.stop_reason.replace('_', '-')}", "MORE"])
     return commands
@@ -63,9 +68,10 @@ def _is_limit(stop_reason: str) -> bool:
 
 
 def _ending(progress: Progress, result: EvolutionResult | None) -> str:
-    kept = f"Its {progress.calls} calls are on record, and resuming repeats no finished one."
+    kept = f"It made {calls_in_words(progress.calls)}, and resuming repeats no finished one."
     if progress.state == "running":
-        return f"It is still running, after {progress.calls} calls: {progress.note}."
+        doing = f"{progress.note}; {progress.standing}"
+        return f"It is still running, after {calls_in_words(progress.calls)}: {doing}."
     if progress.state == "cancelled":
         return f"It was cancelled. {kept}"
     if progress.state == "failed" or result is None:

@@ -10,7 +10,13 @@ from typing import Any
 from agentdescent.engine.observers import Observer
 from agentdescent.errors import AgentDescentError, InputError, describe
 from agentdescent.result import EvolutionResult
-from agentdescent.runs.progress import Progress, State, journalled_calls, sole_driver
+from agentdescent.runs.progress import (
+    Progress,
+    State,
+    earlier_rounds,
+    journalled_calls,
+    sole_driver,
+)
 from agentdescent.runs.recorder import Recorder
 from agentdescent.runs.store import StoredRun
 from agentdescent.spec.job import Job
@@ -30,7 +36,8 @@ def drive(
             spent = journalled_calls(run.folder)
             job = _ready_job(run, limits, spent)
             cap = job.plan.settings.limits.max_calls
-            progress = Progress(calls=spent, max_calls=cap, pid=os.getpid())
+            rounds = earlier_rounds(run.folder)
+            progress = Progress(calls=spent, max_calls=cap, pid=os.getpid(), rounds=rounds)
             recorder = Recorder(run.folder, progress)
             recorder.save()
             try:

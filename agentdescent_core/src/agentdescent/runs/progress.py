@@ -38,7 +38,29 @@ class Progress:
     error: str | None = None
     pid: int | None = None
     rounds: list[RoundInfo] = field(default_factory=list)
-    """Only the latest."""
+    """The latest round, after those before it that kept a change."""
+
+    @property
+    def standing(self) -> str:
+        """What the search has to show for its calls."""
+        kept = [info for info in self.rounds if info.committed]
+        return change_kept(kept[-1]) if kept else "no change kept yet"
+
+
+def change_kept(info: RoundInfo) -> str:
+    return f"kept a change in round {info.round}, scoring {info.held_out_reward:.3f} on the gate"
+
+
+def calls_in_words(calls: int) -> str:
+    return "1 call" if calls == 1 else f"{calls} calls"
+
+
+def earlier_rounds(folder: Path) -> list[RoundInfo]:
+    """Those on record from before a resume. A damaged record must not block the resume."""
+    try:
+        return read_document(folder / PROGRESS, Progress).rounds
+    except InputError:
+        return []
 
 
 @contextlib.contextmanager

@@ -35,7 +35,11 @@ class Recorder(Observer):
         self.progress.note = note
 
     def on_round(self, info: RoundInfo) -> None:
-        self.progress.rounds = [*self.progress.rounds, info][-ROUNDS_KEPT:]
+        # A resumed run may play a round again.
+        kept = [old for old in self.progress.rounds if old.committed and old.round < info.round]
+        self.progress.rounds = [*kept, info][-ROUNDS_KEPT:]
+        if not self.progress.note.startswith("stopping"):
+            self.progress.note = "searching"  # A note of a retry is out of date by now.
 
     def save(self) -> None:
         fields = asdict(self.progress)

@@ -59,6 +59,7 @@ def _status(run: StoredRun, progress: Progress, result: EvolutionResult | None) 
         "target": origin.target,
         "pid": progress.pid,
         "note": progress.note if progress.state == "running" else None,
+        "standing": progress.standing,
         "round": last and last.round,
         "gate_reward": last and last.held_out_reward,
         **{key: getattr(result, key, None) for key in _HEADLINE},

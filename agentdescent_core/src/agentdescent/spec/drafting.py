@@ -49,6 +49,7 @@ class Wishes:
     split_column: str | None = None
     group_column: str | None = None
     sheet: str | None = None
+    max_chars: int | None = None
     max_calls: int | None = None
     max_rollouts: int | None = None
     max_seconds: float | None = None
@@ -57,8 +58,13 @@ class Wishes:
     prices: Mapping[str, float] | None = None
 
     @property
-    def budgets(self) -> dict[str, Any]:
+    def limits(self) -> dict[str, Any]:
         return _given(**{name: v for name, v in vars(self).items() if name.startswith("max_")})
+
+    @property
+    def bounds_spending(self) -> bool:
+        """A limit on time does not: a fast API can spend any sum within it."""
+        return bool(self.limits.keys() & {"max_calls", "max_rollouts", "max_cost"})
 
 
 def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
@@ -87,7 +93,7 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
             n_workers=wishes.workers,
             usd_per_call=wishes.usd_per_call,
             prices=wishes.prices,
-            **wishes.budgets,
+            **wishes.limits,
         ),
     }
     spec = Spec.of(_given(**fields), base)
@@ -95,11 +101,9 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
     return compose(_with_guesses(spec, parts, wishes), parts.cases)
 
 
-def adjusted(
-    spec: Spec, *, algorithm: str | None, param: Mapping[str, Any], **budgets: Any
-) -> Spec:
+def adjusted(spec: Spec, *, algorithm: str | None, param: Mapping[str, Any], **limits: Any) -> Spec:
     """A spec after the flags of `plan` and `evolve`."""
-    return spec.changed(budgets, algorithm=algorithm_choice(spec.algorithm, algorithm, param))
+    return spec.changed(limits, algorithm=algorithm_choice(spec.algorithm, algorithm, param))
 
 
 def algorithm_choice(current: Any, name: str | None, params: Mapping[str, Any]) -> Any:
@@ -121,7 +125,7 @@ def _with_guesses(spec: Spec, parts: Parts, wishes: Wishes) -> Spec:
     is_program = hasattr(parts.agent, "in_workspace")
     return spec.changed(
         {
-            "max_calls": None if wishes.budgets else calls * per_case,
+            "max_calls": None if wishes.bounds_spending else calls * per_case,
             "max_concurrency": None if wishes.workers or is_program else API_CONCURRENCY,
         },
         data=spec.fields()["data"] | found,

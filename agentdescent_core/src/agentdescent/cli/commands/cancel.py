@@ -4,6 +4,7 @@ import click
 
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.runs import control
+from agentdescent.runs.progress import calls_in_words
 from agentdescent.runs.store import Store
 
 
@@ -23,6 +24,9 @@ def cancel(terminal: Terminal, run_id: str, now: bool) -> None:
             hurry = terminal.command("cancel", run_id, "--now")
             terminal.line(f"Run {run_id} stops once its calls in flight end. Or: {hurry}")
         else:
-            terminal.line(f"Run {run_id}: {state}, after {calls} calls.")
+            terminal.line(f"Run {run_id}: {state}, after {calls_in_words(calls)}.")
+            terminal.line(
+                f"To see what it has, and how to go on: {terminal.command('show', run_id)}"
+            )
 
     terminal.emit(document, show)

@@ -20,6 +20,7 @@ from agentdescent.spec.model import load_spec
 @options.algorithm
 @options.params
 @options.budgets
+@options.rounds
 @with_terminal
 def evolve(terminal: Terminal, spec: Path, detach: bool, **flags: Any) -> int:
     """Run SPEC. The target is read, and never written."""

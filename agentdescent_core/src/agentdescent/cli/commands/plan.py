@@ -19,6 +19,7 @@ from agentdescent.spec.preview import preview
 @options.algorithm
 @options.params
 @options.budgets
+@options.rounds
 @with_terminal
 def plan(terminal: Terminal, spec: Path, **flags: Any) -> None:
     """Check SPEC, and say what it would do and cost. This calls no model."""

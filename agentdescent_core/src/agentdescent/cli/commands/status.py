@@ -39,8 +39,10 @@ def _row(run: Mapping[str, Any]) -> list[object]:
 
 
 def _standing(run: Mapping[str, Any]) -> str:
-    if run["error"] or run["note"]:
-        return one_line(run["error"] or run["note"], 100)
+    if run["error"]:
+        return one_line(run["error"], 100)
+    if run["note"]:
+        return f"{one_line(run['note'], 100)}; {run['standing']}"
     if run["final_reward"] is None:
-        return run["verdict"] or ""
+        return str(run["standing"])
     return f"{run['verdict']}: {run['baseline_reward']:.3f} -> {run['final_reward']:.3f}"
