@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,8 @@ MOST_APART = 8
 """More new ideas than this in one proposal are tested together."""
 MOST_SINGLES = 3
 _WORTH_A_LOOK = 0.15
+_UNCHECKED = 1e-6
+"""A proposal that is paid for, but whose check is not, is left to the last gate."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ class Check:
             return 0.0
         if not ctx.allows(draft):
             return 0.0
+        if ctx.budget.evaluations < 1:
+            return _UNCHECKED
         (rollout,) = ctx.evaluate(draft, [failure.task])
         return 0.0 if rollout.reward is None else rollout.reward - (failure.reward or 0.0)
 
@@ -120,13 +125,12 @@ class Check:
         ctx, trial = self._ctx, self._failure.trial
         if _applies(diff, trial.parent.state, self._failure.candidate.state):
             return
-        for base in trial.edits:
-            with_base = ctx.draft(trial.parent, [base])
-            if base.undoes is None and _applies(
-                diff, with_base.state, self._failure.candidate.state
-            ):
-                both = ctx.draft(with_base, [], diff).state
-                yield base, _joined(ctx.changes(trial.parent, both))
+        for base in (edit for edit in trial.edits if edit.undoes is None):
+            with contextlib.suppress(EditConflict):
+                with_base = ctx.draft(trial.parent, [base])
+                if _applies(diff, with_base.state, self._failure.candidate.state):
+                    both = ctx.draft(with_base, [], diff).state
+                    yield base, _joined(ctx.changes(trial.parent, both))
 
 
 def _applies(diff: Diff, state: Mapping[str, str], written_for: Mapping[str, str]) -> bool:

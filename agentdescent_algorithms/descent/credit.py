@@ -79,6 +79,9 @@ class Credit:
         variance = sum(map(float.__mul__, prior.weights, self._variances))
         return Belief(prior.mean * (self.multiplier if prior.shared else 1), math.sqrt(variance))
 
+    def has_seen(self, factor: Hashable) -> bool:
+        return factor in self._column
+
     def total(self, signs: Mapping[Hashable, int], priors: Mapping[Any, Prior]) -> Belief:
         """The summed effect of switching factors on (+1) and off (-1)."""
         beliefs = {factor: self.belief(factor, priors[factor]) for factor in signs}

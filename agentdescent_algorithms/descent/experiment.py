@@ -28,8 +28,12 @@ class Factor:
         self.switch = switch
         """The pending edit that changes it from how the head has it: itself, or its undoing."""
         self.committed = switch is not edit
-        self.place = edit.topic or str(edit.tags.get("instead_of", edit.id))
-        """Factors of one place are alternatives."""
+        self.place = place_of(edit)
+
+
+def place_of(edit: Edit) -> str:
+    """Edits of one place are alternatives."""
+    return edit.topic or str(edit.tags.get("instead_of", edit.id))
 
 
 @dataclass
@@ -109,17 +113,26 @@ class Experiment:
     def scale(self) -> float:
         return self._credit.scale
 
-    def belief(self, edit: Edit) -> Belief:
-        return self._belief(self.number(edit))
+    @property
+    def checks_are_enough(self) -> bool:
+        """Whether edits that passed their check have done so well that more tests can wait."""
+        return self._credit.multiplier > 2
 
-    def _belief(self, number: int) -> Belief:
+    def belief(self, edit: Edit) -> Belief:
+        number = self.number(edit)
         return self._credit.belief(number, self._priors[number])
 
-    def effects(self, edits: Iterable[Edit]) -> dict[Edit, float]:
+    def net(self, edit: Edit) -> Belief:
+        """Its effect, less what its length costs."""
+        belief = self.belief(edit)
+        return Belief(belief.mean - self._worth(edit), belief.sd)
+
+    def note_effects(self) -> None:
         """Estimates to report. Those that steer the search lean on the tasks that it ran most."""
         credit = Credit(self._rows[-WINDOW:], self._priors, evenly=True)
-        numbers = {edit: self.number(edit) for edit in edits}
-        return {edit: credit.belief(n, self._priors[n]).mean for edit, n in numbers.items()}
+        for edit in self.ctx.edits:
+            if edit.undoes is None and credit.has_seen(number := self.number(edit)):
+                self.ctx.note(edit, effect=credit.belief(number, self._priors[number]).mean)
 
     def is_open(self, task_id: str) -> bool:
         """Whether a task still needs an edit: nothing that looks worth keeping has mended it."""
@@ -131,9 +144,9 @@ class Experiment:
 
     def _is_useful(self, number: int) -> bool:
         edit = self.ctx.edits[number]
-        return edit.status != "dropped" and self._belief(number).mean > self.worth(edit)
+        return edit.status != "dropped" and self.net(edit).mean > 0
 
-    def worth(self, edit: Edit) -> float:
+    def _worth(self, edit: Edit) -> float:
         """The least effect that pays for an edit: its text is sent with every call, for ever."""
         added = sum(len(p.new) - len(p.old) for p in edit.diff.patches)
         added += sum(len(v or "") - len(edit.parent.state.get(k, "")) for k, v in edit.ops.items())

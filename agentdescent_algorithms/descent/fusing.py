@@ -6,19 +6,24 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from agentdescent import Candidate, Context, Edit, Merge, MergeReport, Rollout
 from agentdescent_algorithms.descent.credit import Belief
-from agentdescent_algorithms.descent.experiment import Factor, Part
+from agentdescent_algorithms.descent.experiment import Factor, Part, place_of
 from agentdescent_algorithms.descent.masks import switches_for
+from agentdescent_algorithms.descent.sampling import WIDE_DOUBT
 
 HOPELESS = 0.05
-"""An edit with less chance than this of helping is dropped at once."""
+"""An edit with less chance than this of paying for its length is dropped at once."""
 LIKELY = 0.6
+SURE = 0.95
+"""What an edit needs for an early gate; and if its effect may be large, so may its harm."""
 VISIBLE_GAIN = 0.2
 """The least gain that a short gate can see."""
 GATE_SPACING = 8
 """Between one gate and the next, the evidence grows by this factor."""
+NEAREST_GATES = 1.25
 LAST_EARLY_GATE = 0.7
 MOST_PENDING = 96
 _TINY_TRAIN = 8
+_NO_GAIN = "it showed no clear gain on other cases"
 
 Beliefs = Mapping[Factor, Belief]
 
@@ -42,14 +47,13 @@ class ClearGains(Part):
 
     def on_merge(self, ctx: Context, report: MergeReport) -> None:
         if report.committed and not ctx.last_merge:
+            self.experiment.note_effects()
             self.on_round_end(ctx)
 
     def on_stop(self, ctx: Context) -> None:
         self.experiment.state.pop("undoable", None)
         self.experiment.refit(exactly=True)
-        edits = [*ctx.head.standing_edits(), *(e for e in ctx.pending if e.undoes is None)]
-        for edit, effect in self.experiment.effects(edits).items():
-            ctx.note(edit, effect=effect)
+        self.experiment.note_effects()
 
     def select(self, artifact: Candidate, diffs: Sequence[Edit]) -> Merge | None:
         experiment, ctx = self.experiment, self.experiment.ctx
@@ -57,7 +61,7 @@ class ClearGains(Part):
             return Merge(ctx.fitting(diffs) or diffs[:1])
         if not ctx.last_merge and not self._has_news():
             return None
-        beliefs = self._pruned({f: experiment.belief(f.edit) for f in experiment.factors()})
+        beliefs = self._pruned({f: experiment.net(f.edit) for f in experiment.factors()})
         offered: list[list[int]] = experiment.state.setdefault("offered", [])
         for switches in (
             self._last_offers(beliefs) if ctx.last_merge else self._early_offers(beliefs)
@@ -67,7 +71,7 @@ class ClearGains(Part):
                 experiment.state["gated_at"] = experiment.rollouts
                 return Merge(safe)
         for factor in beliefs if ctx.last_merge else ():
-            ctx.drop(factor.switch, "it showed no clear gain on other cases")
+            ctx.drop(factor.switch, _NO_GAIN)
         return None
 
     def _has_news(self) -> bool:
@@ -80,46 +84,54 @@ class ClearGains(Part):
     def _pruned(self, beliefs: Beliefs) -> Beliefs:
         pending = sorted((f for f in beliefs if not f.committed), key=lambda f: -beliefs[f].mean)
         lost = dict.fromkeys(pending[MOST_PENDING:], "too many edits did better")
-        for factor in pending:
-            if beliefs[factor].chance_positive < HOPELESS:
-                lost[factor] = "it does harm on other cases"
         ctx = self.experiment.ctx
+        # An edit that was reworded after its commit cannot be taken back, so its place stays taken.
+        undoable = {factor.edit for factor in beliefs if factor.committed}
+        taken = {place_of(edit) for edit in ctx.head.standing_edits() if edit not in undoable}
+        for factor in pending:
+            if factor.place in taken:
+                lost[factor] = "an alternative to it was committed"
+            elif beliefs[factor].chance_positive < HOPELESS:
+                harms = self.experiment.belief(factor.edit).chance_positive < HOPELESS
+                lost[factor] = "it does harm on other cases" if harms else _NO_GAIN
         for factor, reason in lost.items():
             if not ctx.last_merge:
-                ctx.note(factor.edit, effect=beliefs[factor].mean)
+                ctx.note(factor.edit, effect=self.experiment.belief(factor.edit).mean)
             ctx.drop(factor.edit, reason)
         return {factor: belief for factor, belief in beliefs.items() if factor not in lost}
 
     def _early_offers(self, beliefs: Beliefs) -> Iterator[list[Edit]]:
-        """A run that is cut short should have something to show, so a plain gain does not wait."""
         experiment = self.experiment
-        too_soon = experiment.rollouts < GATE_SPACING * experiment.state.get("gated_at", 0)
-        if too_soon or sum(abs(belief.mean) for belief in beliefs.values()) < self._visible:
+        if experiment.rollouts < NEAREST_GATES * experiment.state.get("gated_at", 0):
             return
-        values = {
-            f: b.mean - experiment.worth(f.edit)
-            if b.chance_positive > (1 - LIKELY if f.committed else LIKELY)
-            else -1.0
-            for f, b in beliefs.items()
-        }
+        values = {f: b.mean if b.chance_positive > _bar(f, b) else -1.0 for f, b in beliefs.items()}
         switches = switches_for(experiment, values)
-        gain = experiment.gain_of(switches)
-        if (
-            gain.mean >= max(self._visible, 2 * gain.sd)
-            and experiment.ctx.budget.used < LAST_EARLY_GATE
-        ):
+        if switches and self._is_due(experiment.gain_of(switches)):
             yield switches
 
-    @property
-    def _visible(self) -> float:
-        return VISIBLE_GAIN * self.experiment.scale
+    def _is_due(self, gain: Belief) -> bool:
+        """A gate is worth its cost if a stop depends on it, or if a plain gain is waiting."""
+        experiment, ctx = self.experiment, self.experiment.ctx
+        stopping, gated_at = ctx.settings.stopping, experiment.state.get("gated_at", 0)
+        if stopping.patience and experiment.rollouts - gated_at >= max(24, len(ctx.train)):
+            return True
+        if gain.mean < 2 * gain.sd:
+            return False
+        if stopping.target_reward is not None:
+            within_reach = (ctx.gate_mean(ctx.head) or 0.0) + gain.mean + 2 * gain.sd
+            if within_reach >= stopping.target_reward:
+                return True
+        # A run that is cut short should have something to show.
+        spaced = experiment.rollouts >= GATE_SPACING * gated_at
+        is_early = ctx.budget.used < LAST_EARLY_GATE
+        return spaced and is_early and gain.mean >= VISIBLE_GAIN * experiment.scale
 
     def _last_offers(self, beliefs: Beliefs) -> Iterator[list[Edit]]:
         """The likeliest set; a more careful one; then edits that train could not judge."""
         experiment, ctx = self.experiment, self.experiment.ctx
         for caution in (0, 0.5):
             values = {
-                f: b.mean - experiment.worth(f.edit) + (caution if f.committed else -caution) * b.sd
+                f: b.mean + (caution if f.committed else -caution) * b.sd
                 for f, b in beliefs.items()
             }
             yield switches_for(experiment, values)
@@ -156,6 +168,12 @@ class ClearGains(Part):
 
         still_pending = [edit for edit in switches if edit.status == "pending"]
         return safe([], still_pending) if still_pending else []
+
+
+def _bar(factor: Factor, belief: Belief) -> float:
+    if factor.committed:
+        return 1 - LIKELY
+    return SURE if belief.sd > WIDE_DOUBT else LIKELY
 
 
 def _ids(switches: Sequence[Edit]) -> list[int]:

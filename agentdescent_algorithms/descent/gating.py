@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
-from agentdescent import AcceptanceContext, AcceptDecision, Comparison
+from agentdescent import AcceptanceContext, AcceptDecision, Comparison, Edit
 from agentdescent_algorithms.descent.credit import Belief
 from agentdescent_algorithms.descent.experiment import Part
 
@@ -31,18 +32,25 @@ class EarlyGate(Part):
             seen = ctx.compare(ctx.candidate, size=size)
         if ctx.last_merge and not (seen.wins or seen.losses):
             seen = ctx.last_resort(ctx.candidate) or seen
-        better = self._is_better(expected, seen, fewest=min(STAGE, len(ctx.gate)) / 2)
+        better = self._is_better(
+            expected, seen, ctx.candidate.edits, fewest=min(STAGE, len(ctx.gate)) / 2
+        )
         return AcceptDecision(better, detail=f"gate: {seen}", keep_pending=can_wait, gain=seen.gain)
 
     def _is_plain(self, expected: Belief, seen: Comparison) -> bool:
         both = self._combined(expected, seen)
         return seen.z < PLAINLY_WORSE or (seen.z > 1 and both.mean > PLAINLY_BETTER * both.sd)
 
-    def _is_better(self, expected: Belief, seen: Comparison, fewest: float) -> bool:
+    def _is_better(
+        self, expected: Belief, seen: Comparison, edits: Sequence[Edit], fewest: float
+    ) -> bool:
         """The less the rollouts have shown, the more the gate must."""
         both = self._combined(expected, seen)
-        if both.mean <= 0:
+        if both.mean <= 0 or not seen.differences:
             return False
+        if not (seen.wins or seen.losses):
+            only_removes = all(edit.undoes is not None for edit in edits)
+            return only_removes or expected.mean > PLAINLY_BETTER * expected.sd
         if expected.mean > expected.sd and len(seen.differences) >= fewest:
             return seen.z > 0 or (seen.z > VETO and both.mean > both.sd / 2)
         if expected.mean > expected.sd / 4 or not self.experiment.is_masked:

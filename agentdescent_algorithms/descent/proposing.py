@@ -10,7 +10,7 @@ from typing import Any
 from agentdescent import Context, Proposal, ProposalContext, Rollout
 from agentdescent_algorithms.descent.checking import Check, Finding
 from agentdescent_algorithms.descent.credit import Prior
-from agentdescent_algorithms.descent.experiment import Factor, Part
+from agentdescent_algorithms.descent.experiment import Factor, Part, place_of
 from agentdescent_algorithms.descent.masks import switches_for
 
 FREE_PROPOSALS = 12
@@ -57,7 +57,7 @@ class CheckedProposals(Part):
         if made < FREE_PROPOSALS or not ctx.pending:
             return True
         in_share = made < FREE_PROPOSALS + experiment.proposing * experiment.rollouts
-        in_time = ctx.budget.used < LAST_PROPOSAL or not waiting
+        in_time = ctx.budget.used < LAST_PROPOSAL or not waiting or experiment.checks_are_enough
         # A task that has resisted several edits waits ever longer for the next.
         resisted = max(0, self._asked[failure.task.id] - 2)
         return in_share and in_time and ctx.rng.random() < 0.5**resisted
@@ -76,8 +76,7 @@ class CheckedProposals(Part):
         return [
             factor
             for factor in own
-            if factor.place not in places_on
-            and experiment.belief(factor.edit).mean > experiment.worth(factor.edit)
+            if factor.place not in places_on and experiment.net(factor.edit).mean > 0
         ]
 
     def _with_own_edits(self, ctx: Context, failure: Rollout) -> Rollout:
@@ -117,5 +116,4 @@ class CheckedProposals(Part):
         if base is None:
             return {"prior": vars(Prior(mean, shared=True))}
         prior = Prior(self.experiment.belief(base).mean + mean, large=0.3)
-        place = base.tags.get("instead_of", base.topic or base.id)
-        return {"prior": vars(prior), "instead_of": place}
+        return {"prior": vars(prior), "instead_of": place_of(base)}

@@ -8,6 +8,7 @@ from agentdescent import Context, Lease, Strategy, Task, Trial
 from agentdescent_algorithms.descent.experiment import Part, TaskRecord
 from agentdescent_algorithms.descent.masks import switches_for
 
+WIDE_DOUBT = 0.07
 FIRST_TASKS = 32
 NEW_TASK_SHARE = 0.5
 """After the first tasks, the share of rollouts that go to one not yet tried."""
@@ -20,11 +21,15 @@ class ThompsonMasks(Part):
     def select(self, ctx: Context, n: int) -> Sequence[Trial]:
         experiment = self.experiment
         experiment.refit()
-        beliefs = {factor: experiment.belief(factor.edit) for factor in experiment.factors()}
+        beliefs = {factor: experiment.net(factor.edit) for factor in experiment.factors()}
+        # Large edits that have always been on together share the credit, until masks part them.
+        spreads = {
+            factor: experiment.exploration * belief.sd * min(max(1, belief.sd / WIDE_DOUBT), 3)
+            for factor, belief in beliefs.items()
+        }
 
         def draw() -> Trial:
-            spread = experiment.exploration
-            values = {f: ctx.rng.gauss(b.mean, spread * b.sd) for f, b in beliefs.items()}
+            values = {f: ctx.rng.gauss(b.mean, spreads[f]) for f, b in beliefs.items()}
             return Trial(ctx.head, tuple(switches_for(experiment, values)))
 
         return [draw() for _ in range(n)]

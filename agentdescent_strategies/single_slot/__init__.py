@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import ast
+import json
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from agentdescent import Diff, State, apply_diffs, prose_patches
 
@@ -26,6 +30,16 @@ class SingleSlot:
         "Reply with the whole new text, and nothing else. It replaces the current text, "
         "so keep word for word every part that you do not mean to change."
     )
+
+    @cached_property
+    def is_code(self) -> bool:
+        """Whether the start is a Python program. A line of prose can parse, but defines nothing."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                body = ast.parse(self.initial_value).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+        return any(not isinstance(node, ast.Expr | ast.AnnAssign) for node in body)
 
     def initial(self) -> State:
         return {self.key: self.initial_value}
@@ -51,6 +65,10 @@ class SingleSlot:
     def split(self, state: State, diff: Diff) -> list[Diff]:
         """One diff per idea that was added, reworded or removed."""
         patches = list(diff.patches)
+        if diff.ops and (
+            self.is_code or any(map(_is_json, [self.render(state), *diff.ops.values()]))
+        ):
+            return [diff]  # Half of such a rewrite would not parse.
         if diff.ops:
             old, new = state.get(self.key), diff.ops.get(self.key)
             if old is None or new is None or diff.keys != {self.key}:
@@ -65,6 +83,13 @@ class SingleSlot:
         if composed.get(self.key) not in (None, state.get(self.key)):
             composed[self.key] = _with_line_ends_of(self.render(state), composed[self.key])
         return composed
+
+
+def _is_json(text: str | None) -> bool:
+    try:
+        return isinstance(json.loads(text or ""), dict | list)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _bare(text: str) -> str:

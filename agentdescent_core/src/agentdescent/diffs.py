@@ -55,6 +55,7 @@ class Strategy(Protocol):
     - `why_not(state, proposal) -> str | None`: why `to_diff` refuses a proposal.
     - `frozen: Sequence[str]`: globs of keys that no edit may touch.
     - `proposal_form: str`: what a proposal must look like, in words for a model.
+    - `is_code: bool`: true when `{name}` in the text is no prompt variable.
     - `whole_value: bool`: true when a proposal is the whole new text.
     """
 

@@ -152,4 +152,4 @@ def async_evolve(
     tasks: Iterable[Task], reward: Callable[[Task, str], Any], **keywords: Any
 ) -> EvolutionResult:
     """`evolve()` with no round barrier. It is an ordinary function, not a coroutine."""
-    return evolve(tasks, reward, asynchronous=True, **keywords)
+    return evolve(tasks, reward, **{**keywords, "asynchronous": True})

@@ -37,6 +37,7 @@ class BuiltCard:
 def make_plan(tasks: Iterable[Task], actors: Actors, keywords: Mapping[str, Any]) -> Plan:
     """`keywords` are those of `evolve()`, where `None` means that one was not given."""
     explicit = {name: value for name, value in keywords.items() if value is not None}
+    _check_shapes(explicit)
     card = explicit.get("algorithm")
     if not isinstance(card, BuiltCard):
         context = BuildContext(reflect=actors.reflect, strategy=explicit.get("strategy"))
@@ -62,6 +63,24 @@ def make_plan(tasks: Iterable[Task], actors: Actors, keywords: Mapping[str, Any]
         leases=parallel.leases(split.train, settings.workers.n_workers, strategy),
         aggregator_factory=explicit.get("aggregator_factory"),
     )
+
+
+def _check_shapes(explicit: Mapping[str, Any]) -> None:
+    """Keywords that take objects, which the settings do not validate."""
+    wanted = {
+        "parallel": ("leases", "an instance, such as DataParallel()"),
+        "initial_state": ("items", "a dict of strings"),
+        "aggregator_factory": ("__call__", "a function"),
+        "on_round": ("__call__", "a function"),
+        "observers": ("__iter__", "a list of Observer objects"),
+        "executor": ("call", "a name, or an Executor"),
+    }
+    for name, (attribute, shape) in wanted.items():
+        value = explicit.get(name)
+        if value is None or (name == "executor" and isinstance(value, str)):
+            continue
+        if not hasattr(value, attribute) or (isinstance(value, type) and attribute != "__call__"):
+            raise InputError(f"{name} must be {shape}, not {value!r:.60}.")
 
 
 def _default_for(explicit: Mapping[str, Any]) -> str | None:
@@ -170,6 +189,11 @@ def _strategy(strategy: Any, initial_state: Mapping[str, str] | None) -> Strateg
         return strategy
     if not all(isinstance(text, str) for pair in initial_state.items() for text in pair):
         raise InputError("initial_state must map strings to strings.")
+    if (
+        getattr(strategy, "whole_value", False)
+        and initial_state.keys() != strategy.initial().keys()
+    ):
+        raise InputError(f"This strategy's initial_state has one key: {min(strategy.initial())!r}.")
     started: Any = _StartingFrom(strategy, initial_state)
     return started  # type: ignore[no-any-return]
 

@@ -115,12 +115,12 @@ class EvolutionResult:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         document = {"format": FORMAT, **asdict(self)}
-        write_atomically(Path(path), json.dumps(document, indent=1).encode())
+        write_atomically(Path(path).expanduser(), json.dumps(document, indent=1).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> EvolutionResult:
         try:
-            document: dict[str, Any] = json.loads(Path(path).read_bytes())
+            document: dict[str, Any] = json.loads(Path(path).expanduser().read_bytes())
             if document.pop("format") > FORMAT:
                 raise InputError("a newer AgentDescent wrote it. Upgrade to open it")
             return TypeAdapter(cls).validate_python(document)
@@ -130,4 +130,4 @@ class EvolutionResult:
     def write_to(self, path: str | os.PathLike[str], *, backup: bool = True) -> Path | None:
         """Write the text to a file, or the changed files into a folder. Returns the backup."""
         content = self.rendered if self.file_changes is None else self.file_changes
-        return write_back(Path(path), content, backup=backup)
+        return write_back(Path(path).expanduser(), content, backup=backup)

@@ -45,7 +45,7 @@ class Workers(Group):
 class Stopping(Group):
     rounds: Annotated[int, Field(ge=0)] | None = None
     patience: Count | None = None
-    target_reward: float | None = None
+    target_reward: Share | None = None
 
 
 class Price(Group):

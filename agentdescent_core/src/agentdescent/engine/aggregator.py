@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agentdescent.candidates import Candidate, Edit, Merge, MergeReport
+from agentdescent.engine import replies
 from agentdescent.engine.context import AcceptanceContext, Context
 from agentdescent.engine.ledger import Ledger
 from agentdescent.engine.services import Services
@@ -25,6 +26,8 @@ class Aggregator:
         self._refresh(report=True)
         by_parent: dict[Candidate, list[Edit]] = {}
         for edit in self._ctx.pending:
+            if self._is_stale(edit):  # It arrived during the refresh, and waits for the next.
+                continue
             by_parent.setdefault(edit.parent, []).append(edit)
         offers = [
             (parent, merge, draft)
@@ -40,14 +43,16 @@ class Aggregator:
 
     def _refresh(self, *, report: bool) -> None:
         """Bring edits that were written for an older head up to date, or drop them."""
-        version = self._ledger.version
-        stale = [e for e in self._ctx.pending if e.follows_head and e.base_version < version]
+        stale = [edit for edit in self._ctx.pending if self._is_stale(edit)]
         reasons = self._ctx.map(self._why_stale, stale)
         if report and stale and all(reasons):
             self._ledger.reject(stale, "all-stale", reasons[0] or "")
         for edit, reason in zip(stale, reasons, strict=True):
             if reason:
                 self._run.pool.close([edit], "dropped", f"stale: {reason}")
+
+    def _is_stale(self, edit: Edit) -> bool:
+        return edit.follows_head and edit.base_version < self._ledger.version
 
     def _why_stale(self, edit: Edit) -> str | None:
         run, head = self._run, self._ledger.head
@@ -56,7 +61,8 @@ class Aggregator:
             carried = run.drafter.carry(edit.diff, edit.parent.state, head.state)
         except EditConflict:
             carried = None
-        action = self._rules.staleness.decide(eta, run.settings.workers.async_ratio, not carried)
+        alpha = run.settings.workers.async_ratio
+        action = replies.stale_action(self._rules.staleness.decide(eta, alpha, not carried))
         if action == "branch":
             edit.follows_head = False
         elif action == "discard" or carried is None:
@@ -74,15 +80,14 @@ class Aggregator:
         return None
 
     def _resolve(self, parent: Candidate, edits: Sequence[Edit]) -> Sequence[Edit]:
-        survivors = list(self._rules.conflict.resolve(parent, edits))
+        survivors = replies.items("conflict", self._rules.conflict.resolve(parent, edits), Edit)
         lost = set(edits).difference(survivors)
         self._run.pool.close([*lost], "dropped", "conflict: an edit that contradicts it did better")
         return survivors
 
     def _fuse(self, parent: Candidate, edits: Sequence[Edit]) -> Sequence[Merge]:
         fusion = self._rules.fusion
-        chosen = fusion.select(parent, edits) if edits else None
-        merges = [chosen] if isinstance(chosen, Merge) else list(chosen or ())
+        merges = replies.merges(fusion.select(parent, edits), edits) if edits else []
         if not getattr(fusion, "keeps_pending", False):
             unused = set(edits).difference(edit for merge in merges for edit in merge.edits)
             self._run.pool.close([*unused], "dropped", "fusion: another candidate did better")
@@ -101,7 +106,7 @@ class Aggregator:
         return None
 
     def _judge(self, parent: Candidate, merge: Merge, ctx: AcceptanceContext) -> None:
-        decision = self._rules.acceptance.accept(ctx)
+        decision = replies.decision(self._rules.acceptance.accept(ctx))
         if len(merge.edits) == 1 and merge.edits[0].effect is None:
             ctx.note(merge.edits[0], effect=decision.gain)
         if decision.accept:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from agentdescent.candidates import Candidate, MergeReport
+from agentdescent.engine import replies
 from agentdescent.engine.budget import Purpose
 from agentdescent.engine.services import Services
 from agentdescent.engine.steps import Steps
@@ -33,7 +34,7 @@ class Rounds:
     def begin(self) -> bool:
         """Start or resume the search. False if it is over already."""
         run, progress = self._run, self._progress
-        if progress.stop_reason and progress.stopped_under != self._limits:
+        if progress.stop_reason and not self._would_stop_again():
             progress.stop_reason, progress.fruitless = None, 0
             progress.spent_at_step = progress.steps
             run.proposer.wake()
@@ -48,8 +49,16 @@ class Rounds:
             self._stop_at_target()
         self._stop_after(progress.round)
         if progress.round == 0 and not run.stopping:
+            if run.pool.pending:  # Seeds that a rule submitted at the start.
+                self._reports += self._steps.merge()
             self._reports += self._steps.suggest()
         return True
+
+    def _would_stop_again(self) -> bool:
+        run = self._run
+        if self._progress.stop_reason == "stop_when":
+            return bool((stop_when := run.plan.actors.stop_when) and stop_when(run.history[-1]))
+        return self._progress.stopped_under == self._limits
 
     def close(self) -> None:
         """End a round. The last one is announced by `finish`, which may add to it."""
@@ -95,7 +104,7 @@ class Rounds:
         self._reports = []
         if reports:
             self._measured = None
-        if stable := run.plan.rules.promotion.observe(reports):
+        if stable := replies.promoted(run.plan.rules.promotion.observe(reports), run.archive.head):
             run.archive._promote(stable)
         reasons = Counter(earlier.reasons if earlier else {})
         reasons.update(report.category for report in reports)
@@ -132,11 +141,13 @@ class Rounds:
         return self._measured[1]
 
     def _count_decisions(self, reports: Sequence[MergeReport], reward: float) -> None:
-        """Patience counts decisions. A whole pass over train with nothing to decide is one too."""
-        progress = self._progress
-        quiet = progress.steps - progress.decided_at_step >= len(self._run.plan.split.train)
-        judged = any(report.candidate for report in reports)
-        if judged or (quiet and all(e.undoes is not None for e in self._run.pool.pending.values())):
+        """Patience counts decisions. A pass over train with none is one too; two, if edits wait."""
+        progress, train = self._progress, len(self._run.plan.split.train)
+        waiting = any(edit.undoes is None for edit in self._run.pool.pending.values())
+        quiet = progress.steps - progress.decided_at_step >= (
+            2 * max(train, 24) if waiting else train
+        )
+        if quiet or any(report.candidate for report in reports):
             progress.decided_at_step = progress.steps
             progress.fruitless = 0 if reward > progress.best_reward else progress.fruitless + 1
         progress.best_reward = max(progress.best_reward, reward)

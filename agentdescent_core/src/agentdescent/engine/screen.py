@@ -43,9 +43,9 @@ class Screen:
         self._guards, self._config, self._split = guards, config, split
         self._start = strategy.initial()
         self._frozen = tuple(getattr(strategy, "frozen", ()))
-        # In a folder of code, braces are the language's own.
-        is_folder = hasattr(strategy, "files")
-        self._placeholders = [] if is_folder else placeholders(strategy.render(self._start))
+        # In code, braces are the language's own.
+        is_code = hasattr(strategy, "files") or getattr(strategy, "is_code", False)
+        self._placeholders = [] if is_code else placeholders(strategy.render(self._start))
 
     def frozen_change(self, state: Mapping[str, str]) -> str | None:
         if not self._frozen:

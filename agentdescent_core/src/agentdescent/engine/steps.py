@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from agentdescent.candidates import Candidate, MergeReport, Trial
+from agentdescent.candidates import Candidate, MergeReport, Proposal, Trial
+from agentdescent.engine import replies
 from agentdescent.engine.aggregator import Aggregator
 from agentdescent.engine.budget import PURPOSE, SOLVE, Purpose
 from agentdescent.engine.context import Context, ProposalContext
@@ -71,7 +72,9 @@ class Steps:
         run = self._run
         steps: list[tuple[int, Origin]] = []
         with self.spending(Purpose.EXPLORE):
-            for chosen in list(self._rules.selection.select(self.ctx, n))[:n]:
+            reply = self._rules.selection.select(self.ctx, n)
+            selected: list[Any] = replies.items("selection", reply, Trial, Candidate)
+            for chosen in selected[:n]:
                 trial = Trial(chosen) if isinstance(chosen, Candidate) else chosen
                 seen = self.ctx.draft(trial.parent, trial.edits)
                 origin = Origin(seen, run.archive.version, trial.parent is run.archive.head)
@@ -138,7 +141,7 @@ class Steps:
             self.ctx.map(self.ctx.check, cards)
         for card in cards:
             self._aggregator.ingest(card)
-        claimed = self._aggregator.step()
+        claimed = replies.items("aggregator", self._aggregator.step(), MergeReport)
         # Only the ledger's word counts for a commit.
         for report in claimed:
             if not report.committed and not any(report is r for r in self._ledger._reports):
@@ -153,13 +156,14 @@ class Steps:
         return mean >= self._run.settings.sampling.solved_threshold
 
     def _tasks(self, picked: str | Task | Sequence[str | Task]) -> list[Task]:
-        batch: Any = picked if isinstance(picked, list | tuple) else [picked]
+        batch: list[Any] = replies.items("task_sampler", picked, str, int, Task)
         return [self.ctx.add_task(t) if isinstance(t, Task) else self.ctx.task(t) for t in batch]
 
     def _propose(self, ctx: ProposalContext) -> None:
         try:
-            proposals = self._rules.proposal.propose(ctx) or ()
-            for proposal in [proposals] if isinstance(proposals, str) else proposals:
+            reply = self._rules.proposal.propose(ctx)
+            proposals: list[Any] = replies.items("proposal", reply, str, Proposal)
+            for proposal in proposals:
                 ctx.submit(proposal)
         except CallError as error:
             self._run.proposer.errors[str(error)] += 1
