@@ -214,7 +214,9 @@ def test_a_folders_secrets_reach_its_rollouts_and_never_the_store(project, skill
 
 def test_a_result_cannot_overwrite_a_file_of_secrets(skill):
     (skill / ".env").write_text("TOKEN=mine")
-    assert "file of secrets" in refusal("apply", finished_run(skill, {".env": "TOKEN="}))
+    run_id = finished_run(skill, {".env": "TOKEN="})
+    assert "+TOKEN=" in cli("show", run_id).out
+    assert "file of secrets" in refusal("apply", run_id)
     assert (skill / ".env").read_text() == "TOKEN=mine"
 
 

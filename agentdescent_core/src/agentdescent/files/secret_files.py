@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agentdescent.errors import InputError
@@ -15,6 +15,16 @@ _TEMPLATES = (".example", ".sample", ".template")
 
 def holds_secrets(name: str) -> bool:
     return name in _NAMES or (name.startswith(".env.") and not name.endswith(_TEMPLATES))
+
+
+def refuse_secrets(names: Iterable[str]) -> None:
+    """No backup holds such a file, so it is never written over."""
+    for name in names:
+        if any(map(holds_secrets, name.split("/"))):
+            raise InputError(
+                f"The result writes {name}, a file of secrets. Nothing was written. "
+                "Copy the other changes from its diff."
+            )
 
 
 def link_secrets(folder: Path, copy: Path) -> None:

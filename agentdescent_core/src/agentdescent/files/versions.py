@@ -120,8 +120,6 @@ def _content(file: Path, root: Path) -> Content:
 
 def _check_name(version: Version, name: str) -> None:
     path = PurePosixPath(name)
-    if any(map(holds_secrets, path.parts)):
-        raise InputError(f"{name} is a file of secrets, which has no backup. Nothing was written.")
     on_the_way = (version.get(str(part)) for part in (path, *path.parents))
     if (
         path.is_absolute()

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agentdescent.errors import InputError
+from agentdescent.files.secret_files import refuse_secrets
 from agentdescent.files.swapping import swap_in
 from agentdescent.files.versions import LONE_FILE, changes_from, read_version, with_texts
 
@@ -20,6 +21,7 @@ def write_back(path: Path, content: str | Mapping[str, str | None], *, backup: b
     check_fits(path, is_text)
     old = read_version(path)
     new = with_texts(old, {LONE_FILE: content} if isinstance(content, str) else content)
+    refuse_secrets(new)
     saved = _copy_aside(path) if backup and path.exists() else None
     swap_in(path, changes_from(old, new))
     return saved

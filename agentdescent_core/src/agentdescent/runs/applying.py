@@ -10,6 +10,7 @@ from typing import Any
 
 from agentdescent.errors import InputError
 from agentdescent.files.encoding import decoded
+from agentdescent.files.secret_files import refuse_secrets
 from agentdescent.files.swapping import swap_in
 from agentdescent.files.versions import (
     LONE_FILE,
@@ -95,6 +96,7 @@ def _write(
 ) -> dict[str, Any]:
     with contextlib.nullcontext(read_version(path)) if dry_run else holding(store, path) as now:
         new, applied = wanted(now), None
+        refuse_secrets(new)
         if new != now and not dry_run:
             applied = record_apply(store, Record(run_id, str(path), bool(now), backup), now, new)
             _swap_if_untouched(applied, now, new)
