@@ -96,6 +96,11 @@ def test_a_limit_on_time_or_size_does_not_lift_the_limit_on_calls():
     assert cli("plan", "spec.json", "--rounds", 3, "--json").json["rounds"] == 3
 
 
+def test_plan_says_when_it_knows_no_price():
+    assert "--prices" in cli("plan", "spec.json").out
+    assert "--prices" not in cli("plan", "spec.json", "--prices", "1,2").out
+
+
 def test_a_log_of_progress_has_a_line_for_each_change_and_each_tenth_of_the_budget(server):
     write_spec(evolve={"max_calls": 100})
     log = cli("evolve", "spec.json").err

@@ -86,7 +86,11 @@ drafting = _together(
         type=click.Choice(["user", "system", "developer"]),
         help="The message that the prompt is sent as.",
     ),
-    click.option("--template", metavar="TEXT", help="The user message, with {variables}."),
+    click.option(
+        "--template",
+        metavar="TEXT",
+        help="The user message, with {prompt} or {COLUMN}, and {skill} unless --role is given.",
+    ),
     params,
     budgets,
     rounds,

@@ -9,6 +9,8 @@ from typing import Any
 
 from agentdescent.cli.terminal import Terminal, dollars, one_line
 
+NO_PRICE = "not known; to see the cost, pass --prices IN,OUT or --usd-per-call"
+
 
 def show_request(terminal: Terminal, plan: Mapping[str, Any]) -> None:
     terminal.line(f"The request for case {plan['samples'][0]['id']}, in full:", "bold")
@@ -34,6 +36,7 @@ def show_plan(terminal: Terminal, plan: Mapping[str, Any]) -> None:
         ("can confirm", _power(plan["confirmable_gain"])),
         ("at most", _bound(plan)),
         ("likely", _likely(plan)),
+        ("price", NO_PRICE if plan["likely_calls"] and plan["likely_cost"] is None else ""),
     ]
     terminal.table(row for row in rows if row[1])
     terminal.warn(plan["warnings"])
