@@ -58,6 +58,23 @@ def test_a_broken_file_is_a_spec_error(project, text, message):
         load_spec("spec.json")
 
 
+def test_rows_sorted_by_label_are_stratified_unless_the_spec_says_not_to():
+    rows = [{"prompt": f"case {n}", "gold": ["red", "green", "blue"][n // 10]} for n in range(30)]
+
+    def trained_on(**evolve):
+        spec = load_spec(write_spec(data={"inline": rows}, evolve=evolve))
+        return {task.meta["gold"] for task in jobs.compose(spec).plan.split.train}
+
+    assert trained_on() == {"red", "green", "blue"}
+    assert trained_on(shuffle=False) == {"red", "green"}
+
+
+def test_a_cap_that_leaves_no_room_draws_a_warning():
+    for cap, is_tight in ((10, True), (500, False)):
+        write_spec(evolve={"max_chars": cap})
+        assert ("no edit can add text" in cli("plan", "spec.json").out) == is_tight
+
+
 def test_the_users_own_split_is_kept(project):
     rows = [{"prompt": f"q{n}", "gold": f"a{n}", "split": "train"} for n in range(9)]
     rows[0]["split"] = "dev"

@@ -68,8 +68,8 @@ class Job(Parts):
         """With the defaults written out that a later version, or another plugin, could change."""
         choice = self.spec.algorithm
         named = {**choice, "name": self.card.name} if isinstance(choice, Mapping) else None
-        limits = {name: self.keywords.get(name) for name in ("max_calls", "rounds")}
-        return self.spec.changed(limits, algorithm=named or self.card.name)
+        pinned = {name: self.keywords.get(name) for name in ("max_calls", "rounds", "shuffle")}
+        return self.spec.changed(pinned, algorithm=named or self.card.name)
 
     def check(self) -> None:
         if problems := self.problems:
@@ -130,6 +130,7 @@ def _keywords(spec: Spec, parts: Parts, card: BuiltCard) -> dict[str, Any]:
     kind = parts.kind
     keywords = {
         "blast_radius": kind.blast_radius,
+        "shuffle": True,  # Files are often sorted by label.
         **spec.settings,
         **{name: _keyword(spec, name, ref) for name, ref in spec.ref_keywords.items()},
         "strategy": parts.setup.strategy,

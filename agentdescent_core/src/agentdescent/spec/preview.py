@@ -75,6 +75,12 @@ def _warnings(job: Job) -> Iterator[str]:
         _check_golds(job)
         if warning := scorer.warns(tasks):
             yield warning
+    strategy, cap = job.plan.strategy, job.plan.settings.guards.max_chars
+    if cap and (size := len(strategy.render(strategy.initial()))) >= cap:
+        yield (
+            f"The start has {size} characters, and max_chars is {cap}, so no edit can add text. "
+            "Raise it, unless that is the aim."
+        )
     if (sealed := len(job.plan.split.test)) < FEWEST_TO_CONFIRM:
         yield (
             f"{sealed} sealed cases can confirm no gain, however large. "
