@@ -23,6 +23,7 @@ NEAREST_GATES = 1.25
 LAST_EARLY_GATE = 0.7
 MOST_PENDING = 96
 _TINY_TRAIN = 8
+_OUTDONE = "an alternative to it was kept"
 _NO_GAIN = "it showed no clear gain on other cases"
 
 Beliefs = Mapping[Factor, Belief]
@@ -71,7 +72,8 @@ class ClearGains(Part):
                 experiment.state["gated_at"] = experiment.rollouts
                 return Merge(safe)
         for factor in beliefs if ctx.last_merge else ():
-            ctx.drop(factor.switch, _NO_GAIN)
+            rival = any(place_of(edit) == factor.place for edit in ctx.head.standing_edits())
+            ctx.drop(factor.switch, _OUTDONE if rival else _NO_GAIN)
         return None
 
     def _has_news(self) -> bool:
@@ -90,7 +92,7 @@ class ClearGains(Part):
         taken = {place_of(edit) for edit in ctx.head.standing_edits() if edit not in undoable}
         for factor in pending:
             if factor.place in taken:
-                lost[factor] = "an alternative to it was committed"
+                lost[factor] = _OUTDONE
             elif beliefs[factor].chance_positive < HOPELESS:
                 harms = self.experiment.belief(factor.edit).chance_positive < HOPELESS
                 lost[factor] = "it does harm on other cases" if harms else _NO_GAIN

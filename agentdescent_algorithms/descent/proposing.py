@@ -19,10 +19,12 @@ LAST_PROPOSAL = 0.75
 """An edit that comes later in the search than this could not be tested."""
 EXPECTED_SHARE = 0.025
 """The share of the remaining failures that an edit which mended its own one is expected to mend."""
+MOST_REPEATS = 6
+"""After so many proposals in a row that had failed before, only new tasks are asked about."""
 AT_ONCE = 2
 SHORT_RUN = 15
 """With no more rounds left than this, rounds are scarcer than calls."""
-_ASKED = "descent asked"
+_ASKED, _FAILED = "descent asked", "descent failed"
 
 
 class CheckedProposals(Part):
@@ -32,6 +34,7 @@ class CheckedProposals(Part):
     def on_start(self, ctx: Context) -> None:
         super().on_start(ctx)
         self._asked = Counter[str](ctx.log(_ASKED))
+        self._failed = set(ctx.log(_FAILED))
         self._under_way = 0
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
@@ -54,6 +57,8 @@ class CheckedProposals(Part):
         if any(factor.edit.tags.get("solves_own") for factor in self._left_out(failure)):
             return False
         waiting = any(edit.undoes is None for edit in ctx.pending)
+        if self._asked[failure.task.id] and experiment.state.get("repeats", 0) >= MOST_REPEATS:
+            return False
         if made < FREE_PROPOSALS or not ctx.pending:
             return True
         in_share = made < FREE_PROPOSALS + experiment.proposing * experiment.rollouts
@@ -100,6 +105,8 @@ class CheckedProposals(Part):
             return
         check = Check(ctx, failure, self.experiment.state.setdefault("checks", {}))
         for finding in check.findings(ctx.read(text, failure.candidate)):
+            if self._failed_before(ctx, finding):
+                continue
             seen = failure.candidate if finding.builds_on is None else failure.trial.parent
             solves = failure.reward + finding.gain >= ctx.settings.sampling.solved_threshold
             tags = {**self._tags(finding), "solves_own": solves}
@@ -108,6 +115,16 @@ class CheckedProposals(Part):
                 ctx.drop(edit, "it did not help on the case that it was written from")
             elif edit is not None:
                 ctx.note(edit, effect=None, **tags)
+
+    def _failed_before(self, ctx: Context, finding: Finding) -> bool:
+        """Whether it has failed its check again. That is recorded, and counted, only once."""
+        state, name = self.experiment.state, finding.diff.diff_id
+        again = finding.gain <= 0 and name in self._failed
+        state["repeats"] = state.get("repeats", 0) + 1 if again else 0
+        if finding.gain <= 0 and not again:
+            self._failed.add(name)
+            ctx.append(_FAILED, name)
+        return again
 
     def _tags(self, finding: Finding) -> dict[str, Any]:
         """Its prior, and the edit that it stands in for, if any."""

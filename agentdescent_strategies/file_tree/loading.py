@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentdescent import InputError
+from agentdescent import InputError, holds_secrets
 
 _SKIPPED = frozenset(
     {".git", ".hg", ".svn", ".venv", ".tox", ".nox", "node_modules"}
@@ -33,17 +33,12 @@ def load_tree(path: str | os.PathLike[str]) -> dict[str, str]:
 
 def _files(folder: Path) -> Iterator[Path]:
     for entry in folder.iterdir():
-        if entry.name in _SKIPPED or entry.is_symlink() or _holds_secrets(entry.name):
+        if entry.name in _SKIPPED or entry.is_symlink() or holds_secrets(entry.name):
             continue
         if entry.is_dir():
             yield from _files(entry)
         elif entry.is_file():
             yield entry
-
-
-def _holds_secrets(name: str) -> bool:
-    """What is loaded goes to the proposing model and into the ledger."""
-    return name in (".env", ".envrc", ".netrc", ".npmrc", ".pypirc") or name.startswith(".env.")
 
 
 def _text_of(file: Path) -> str | None:

@@ -243,6 +243,7 @@ def test_of_alternatives_on_one_topic_only_the_best_stays():
         max_calls=400,
     )
     assert result.rendered == f"{START}\nCare 9."
+    assert edit_with(result, "Care 5").reason == "an alternative to it was kept"
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -395,3 +396,10 @@ def test_a_proposal_that_is_paid_for_reaches_the_gate(asynchronous):
         asynchronous=asynchronous,
     )
     assert result.verdict == "improved"
+
+
+def test_a_proposer_that_repeats_itself_is_asked_about_each_task_once_at_most():
+    proposer = Counted(lambda *_: "be kind")
+    result = descend(propose=proposer, max_calls=1000)
+    assert len(proposer.calls) == len({call[1].id for call in proposer.calls})
+    assert (result.stop_reason, result.outcomes()) == ("converged", {"below-threshold": 1})

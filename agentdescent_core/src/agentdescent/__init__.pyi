@@ -1,4 +1,13 @@
 from agentdescent._public import *  # noqa: F403
+from agentdescent_anthropic import claude as claude
+from agentdescent_cli_agent import cli_agent as cli_agent
+from agentdescent_datasets import hf_rows as hf_rows
+from agentdescent_datasets import read_table as read_table
+from agentdescent_local import local_model as local_model
+from agentdescent_openai import openai_compatible as openai_compatible
+from agentdescent_reflection import LLMAgent as LLMAgent
+from agentdescent_reflection import reflector as reflector
+from agentdescent_reflection import tree_reflector as tree_reflector
 from agentdescent_router import AgentDescent as AgentDescent
 from agentdescent_router import AsyncAgentDescent as AsyncAgentDescent
 from agentdescent_router import AsyncConfig as AsyncConfig
@@ -14,15 +23,6 @@ from agentdescent_rules import ReflectiveFusion as ReflectiveFusion
 from agentdescent_rules import ReflectiveStaleness as ReflectiveStaleness
 from agentdescent_rules import TensorParallel as TensorParallel
 from agentdescent_rules import reflective_merge as reflective_merge
-from agentdescent_anthropic import claude as claude
-from agentdescent_cli_agent import cli_agent as cli_agent
-from agentdescent_datasets import hf_rows as hf_rows
-from agentdescent_datasets import read_table as read_table
-from agentdescent_local import local_model as local_model
-from agentdescent_openai import openai_compatible as openai_compatible
-from agentdescent_reflection import LLMAgent as LLMAgent
-from agentdescent_reflection import reflector as reflector
-from agentdescent_reflection import tree_reflector as tree_reflector
 from agentdescent_scorers import command_scorer as command_scorer
 from agentdescent_scorers import judge as judge
 from agentdescent_scorers import scorer as scorer

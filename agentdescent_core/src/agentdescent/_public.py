@@ -33,6 +33,7 @@ from agentdescent.errors import (
 from agentdescent.evolution import Agent, async_evolve, evolve
 from agentdescent.evolvable import Evolvable, EvolvableStrategy
 from agentdescent.files import read_text
+from agentdescent.files.secret_files import holds_secrets
 from agentdescent.line_changes import line_patches, merge_three_way
 from agentdescent.models import (
     Answer,
@@ -175,6 +176,7 @@ __all__ = [
     "fill",
     "gold_text",
     "hide_secrets",
+    "holds_secrets",
     "hookimpl",
     "labels_of",
     "line_patches",

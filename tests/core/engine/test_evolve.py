@@ -277,3 +277,10 @@ class TestCtrlC:
         result = learn(**self.pressing(1, never))
         never.set()
         assert (result.stop_reason, result.rendered.count("means")) == ("cancelled", 4)
+
+
+def test_writing_the_same_result_again_changes_nothing(tmp_path):
+    result, file = learn(), tmp_path / "playbook.md"
+    result.write_to(file)
+    assert result.write_to(file) is None
+    assert [path.read_text() for path in tmp_path.iterdir()] == [result.rendered]

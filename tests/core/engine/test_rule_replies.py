@@ -4,9 +4,9 @@ import time
 from types import SimpleNamespace as rule
 
 import pytest
-from support.toys import Counted, chance, learn, solve, tickets
 
 from agentdescent import DataParallel, InputError, SingleSlot
+from support.toys import Counted, chance, learn, solve, tickets
 
 
 @pytest.mark.parametrize(

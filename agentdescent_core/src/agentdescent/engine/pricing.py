@@ -83,8 +83,8 @@ def _at(
 def unbounded(what: str) -> InputError:
     return InputError(
         f"max_cost cannot hold, since a call to {what} has no known highest cost. Set "
-        "usd_per_call to the most that one such call can cost. For a model that is billed by "
-        "the token, prices and max_tokens do too."
+        "usd_per_call (--usd-per-call) to the most that one such call can cost. For a model that "
+        "is billed by the token, prices (--prices) and max_tokens do too."
     )
 
 

@@ -22,6 +22,8 @@ def write_back(path: Path, content: str | Mapping[str, str | None], *, backup: b
     old = read_version(path)
     new = with_texts(old, {LONE_FILE: content} if isinstance(content, str) else content)
     refuse_secrets(new)
+    if path.exists() and new == old:
+        return None
     saved = _copy_aside(path) if backup and path.exists() else None
     swap_in(path, changes_from(old, new))
     return saved
