@@ -23,6 +23,8 @@ class Rounds:
         self._run, self._steps, self._progress = services, steps, services.progress
         self._reports: list[MergeReport] = []
         self._measured: tuple[Candidate, float] | None = None
+        if services.history:
+            self._measured = (services.archive.head, services.history[-1].held_out_reward)
         self._calls = services.budget.planned
         self._unannounced = False
 
