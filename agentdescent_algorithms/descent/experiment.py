@@ -235,5 +235,6 @@ class Part:
 def _prior(edit: Edit) -> Prior:
     if "prior" in edit.tags:
         return Prior(**edit.tags["prior"])
-    # Alternatives on a topic, such as the list of labels, speak to every case at once.
-    return Prior(0.02, large=0.5) if edit.topic else Prior(0.005)
+    # Alternatives on a topic, such as the list of labels, speak to every case at once. They
+    # have passed no check, so nothing is presumed in their favour.
+    return Prior(0.0, large=0.5) if edit.topic else Prior(0.005)

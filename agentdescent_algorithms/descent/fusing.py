@@ -106,7 +106,9 @@ class ClearGains(Part):
         experiment = self.experiment
         if experiment.rollouts < NEAREST_GATES * experiment.state.get("gated_at", 0):
             return
-        values = {f: b.mean if b.chance_positive > _bar(f, b) else -1.0 for f, b in beliefs.items()}
+        values = {
+            f: _value(f, b) if b.chance_positive > _bar(f, b) else -1.0 for f, b in beliefs.items()
+        }
         switches = switches_for(experiment, values)
         if switches and self._is_due(experiment.gain_of(switches)):
             yield switches
@@ -133,7 +135,7 @@ class ClearGains(Part):
         experiment, ctx = self.experiment, self.experiment.ctx
         for caution in (0, 0.5):
             values = {
-                f: b.mean + (caution if f.committed else -caution) * b.sd
+                f: _value(f, b) + (caution if f.committed else -caution) * b.sd
                 for f, b in beliefs.items()
             }
             yield switches_for(experiment, values)
@@ -170,6 +172,11 @@ class ClearGains(Part):
 
         still_pending = [edit for edit in switches if edit.status == "pending"]
         return safe([], still_pending) if still_pending else []
+
+
+def _value(factor: Factor, belief: Belief) -> float:
+    """A block on a topic has passed no check, so doubt counts against it."""
+    return belief.mean - belief.sd if factor.edit.topic else belief.mean
 
 
 def _bar(factor: Factor, belief: Belief) -> float:

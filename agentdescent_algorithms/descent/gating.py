@@ -46,11 +46,12 @@ class EarlyGate(Part):
     ) -> bool:
         """The less the rollouts have shown, the more the gate must."""
         both = self._combined(expected, seen)
+        if seen.differences and all(edit.undoes is not None for edit in edits):
+            return seen.z > VETO and both.mean > -both.sd  # Shorter, so it need only be no worse.
         if both.mean <= 0 or not seen.differences:
             return False
         if not (seen.wins or seen.losses):
-            only_removes = all(edit.undoes is not None for edit in edits)
-            return only_removes or expected.mean > PLAINLY_BETTER * expected.sd
+            return expected.mean > PLAINLY_BETTER * expected.sd
         if expected.mean > expected.sd and len(seen.differences) >= fewest:
             return seen.z > 0 or (seen.z > VETO and both.mean > both.sd / 2)
         if expected.mean > expected.sd / 4 or not self.experiment.is_masked:

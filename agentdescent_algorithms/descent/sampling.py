@@ -9,6 +9,8 @@ from agentdescent_algorithms.descent.experiment import Part, TaskRecord
 from agentdescent_algorithms.descent.masks import switches_for
 
 WIDE_DOUBT = 0.07
+TOPIC_OFF = 0.15
+"""A topic's block is long and has passed no check, so it is always being tried without."""
 FIRST_TASKS = 32
 NEW_TASK_SHARE = 0.5
 """After the first tasks, the share of rollouts that go to one not yet tried."""
@@ -27,9 +29,12 @@ class ThompsonMasks(Part):
             factor: experiment.exploration * belief.sd * min(max(1, belief.sd / WIDE_DOUBT), 3)
             for factor, belief in beliefs.items()
         }
+        topics = sorted({factor.edit.topic for factor in beliefs if factor.edit.topic})
 
         def draw() -> Trial:
             values = {f: ctx.rng.gauss(b.mean, spreads[f]) for f, b in beliefs.items()}
+            left_out = {topic for topic in topics if ctx.rng.random() < TOPIC_OFF}
+            values |= {factor: -1.0 for factor in values if factor.edit.topic in left_out}
             return Trial(ctx.head, tuple(switches_for(experiment, values)))
 
         return [draw() for _ in range(n)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +38,7 @@ def compose(spec: Spec, agent: Any, reflect: Any) -> Setup:
         propose=plugin("exports", "reflector")(reflect),
         request=template.request,
         target=file,
-        suggest=partial(_suggest, line_end="\r\n" if "\r\n" in start else "\n"),
+        suggest=_suggest,
         variables=[name for name in variables if name not in (SKILL, PROMPT)],
         needs_prompt=PROMPT in variables,
     )
@@ -58,10 +57,10 @@ def _target_file(spec: Spec) -> Path | None:
     return None
 
 
-def _suggest(rendered: str, train: Sequence[Task], line_end: str) -> list[Proposal]:
+def _suggest(rendered: str, train: Sequence[Task]) -> list[Proposal]:
     return [
         Proposal(
-            diff=Diff.of(patches=[Patch.append(_KEY, starter.text.replace("\n", line_end))]),
+            diff=Diff.of(patches=[Patch.append(_KEY, starter.text)]),
             sources=starter.sources,
             topic=starter.topic,
             examples=bool(starter.sources),

@@ -38,12 +38,12 @@ def main(workers: int, noise: float, rounds: int, seed: int) -> None:
     print(f"Fork/archive best-fork accuracy        : {forked:.3f}")
     print(f"merge advantage                        : {merged - forked:+.3f}")
 
-    print(f"\nThose forks see one cluster each. With all the data, and the merge's {calls} calls:")
-    for forks in (workers, 1):
+    print(f"\nThose forks see one cluster each. With all the data (the merge made {calls} calls):")
+    for forks, budget in ((1, calls), (workers, calls), (workers, workers * calls)):
         best = run_fork_baseline(
-            universe, forks, noise, rounds, seed, all_data=True, max_calls=calls
+            universe, forks, noise, rounds, seed, all_data=True, max_calls=budget
         )
-        print(f"{f'best of {forks} fork(s)':39}: {best:.3f}")
+        print(f"{f'best of {forks} fork(s), sharing {budget} calls':39}: {best:.3f}")
 
 
 if __name__ == "__main__":

@@ -81,6 +81,14 @@ def labels_of(tasks: Iterable[Task]) -> list[str]:
     if not 2 <= len(counts) <= min(MOST_LABELS, len(golds) / 2):
         return []
     spellings = {normalise(gold): gold.strip() for gold in reversed(golds)}
-    if any(len(label) > LONGEST_LABEL or "\n" in label for label in spellings.values()):
+    if any(
+        len(label) > LONGEST_LABEL or "\n" in label or _is_record(label)
+        for label in spellings.values()
+    ):
         return []
     return sorted(spellings.values())
+
+
+def _is_record(gold: str) -> bool:
+    """JSON objects may repeat too, but they are built from fields and not picked from a list."""
+    return gold.startswith("{") and gold.endswith("}")
