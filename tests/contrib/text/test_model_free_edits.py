@@ -1,8 +1,7 @@
 import json
 
-from support.model_server import ModelServer
-
 from agentdescent import run_spec
+from support.model_server import ModelServer
 
 TEAMS = {"refund": "billing", "crash": "bug", "price": "sales"}
 
