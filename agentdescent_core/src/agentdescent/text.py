@@ -11,8 +11,6 @@ from functools import lru_cache
 
 from agentdescent.errors import UnusableReply
 
-PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
-
 _OUTER = " .!?\"'"
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _OPEN_THINKING = re.compile(r"\s*<(think|thinking)>")

@@ -65,21 +65,18 @@ class Gate:
         self, candidate: Candidate, against: Candidate, cases: Sequence[Task]
     ) -> list[float]:
         """A case that only the candidate fails to answer is a loss, so failing never pays."""
-        self._evaluator.run(
-            [q for task in cases for q in self.questions([candidate, against], task)]
-        )
+        self._score([candidate, against], cases)
         pairs = ((self.at_worst(candidate, task), self.reward(against, task)) for task in cases)
         return [new - old for new, old in pairs if old is not None]
 
-    def measure(self, candidate: Candidate) -> None:
-        """A first look at the start. Under a budget, the rest waits until a decision needs it."""
+    def first_look(self, candidate: Candidate) -> None:
+        """Score the start. Under a budget, the rest waits until a decision needs it."""
         limited = math.isfinite(self._budget.evaluations_in_all())
-        cases = self.cases[:FIRST_LOOK] if limited else self.cases
-        self._evaluator.run([q for task in cases for q in self.questions([candidate], task)])
+        self._score([candidate], self.cases[:FIRST_LOOK] if limited else self.cases)
 
     def complete(self, candidate: Candidate) -> None:
         """Score the candidate on every gate case."""
-        self._evaluator.run([q for task in self.cases for q in self.questions([candidate], task)])
+        self._score([candidate], self.cases)
 
     def cost_to_measure(self, candidate: Candidate) -> int:
         return self._evaluator.unpaid(q for t in self.cases for q in self.questions([candidate], t))
@@ -107,6 +104,9 @@ class Gate:
         if cases and not count:
             raise OutOfBudget(self._budget.room(PURPOSE.get())[1])
         return cases[:count]
+
+    def _score(self, candidates: Sequence[Candidate], cases: Sequence[Task]) -> None:
+        self._evaluator.run([q for task in cases for q in self.questions(candidates, task)])
 
     def _fair_cases(self, against: Candidate, avoid: Collection[str]) -> Sequence[Task]:
         if self._split.gate:

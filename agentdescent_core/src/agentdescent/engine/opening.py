@@ -83,7 +83,7 @@ def _apply(run: Services, sizes: Allotment) -> Allotment:
 
 def _score_on_gate(run: Services) -> None:
     start = run.archive[0]
-    run.gate.measure(start)
+    run.gate.first_look(start)
     if run.gate.mean(start) is None:
         raise CallError(f"No case could be scored: {run.evaluator.errors.most_common(1)[0][0]}")
 
