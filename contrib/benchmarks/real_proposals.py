@@ -2,14 +2,17 @@
 
 `python -m benchmarks.real_proposals --model NAME --base-url URL`. A card runs its offline demo with
 the real model as the proposer, until an edit that the model wrote has passed the screen and been
-judged. Edits that the card makes with no model, such as its seeds, do not count.
+judged. Edits that the card makes with no model, such as its seeds, do not count. Usable is not
+the same as good: read the replies, which are kept.
 """
 
 from __future__ import annotations
 
 import json
+import re
 import tempfile
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
@@ -27,6 +30,7 @@ from agentdescent import (
     RunWarning,
     Spec,
     UnusableReply,
+    as_plain_prompt,
     digest,
     load_spec,
     openai_compatible,
@@ -36,7 +40,7 @@ from agentdescent import (
 )
 from benchmarks.tables import print_header, print_row
 
-_SCREENED_OUT = ("refused", "oversized")
+_NOT_JUDGED = ("refused", "oversized", "undecided")
 
 
 class Rationed(Model):
@@ -46,7 +50,6 @@ class Rationed(Model):
 
     def __init__(self, keep: str, calls: int, **options: Any) -> None:
         self._model, self._keep, self._calls = openai_compatible(**options), Path(keep), calls
-        Rationed.asked = 0
 
     def identity(self) -> Mapping[str, Any]:
         return self._model.identity()
@@ -70,35 +73,76 @@ class Silent(Model):
         raise UnusableReply("No reply.")
 
 
-def with_proposer(spec: Spec, model: type[Model], /, **options: Any) -> Spec:
-    ref = {"ref": f"{__name__}:{model.__name__}", **options}
-    return spec.changed({"max_concurrency": 1}, reflect=ref, allow=[*spec.allow, __name__])
+class InventedTasksOnly(Model):
+    """The demo's own cases only measure, so its scripted solver may go on answering them."""
+
+    def __init__(self, real: Model, scripted: Model, cases: Sequence[str]) -> None:
+        self._real, self._scripted, self._cases = real, scripted, cases
+
+    def identity(self) -> Mapping[str, Any]:
+        return self._real.identity()
+
+    def send(self, messages: Sequence[Message]) -> Reply:
+        is_case = any(case in as_plain_prompt(messages) for case in self._cases)
+        return (self._scripted if is_case else self._real).send(messages)
 
 
-def usable(result: EvolutionResult) -> set[str]:
-    return {edit.text for edit in result.edits if not edit.reason.startswith(_SCREENED_OUT)}
+def ref(model: type[Model], /, **options: Any) -> dict[str, Any]:
+    return {"ref": f"{__name__}:{model.__name__}", **options}
+
+
+def demo_spec(card: str, folder: Path, params: Mapping[str, Any]) -> Spec:
+    """With those of the parameters that the card has."""
+    spec = load_spec(plugin("demos", card)(folder))
+    own = spec.algorithm.get("params", {}) if isinstance(spec.algorithm, dict) else {}
+    given = {p.name: params[p.name] for p in plugin("algorithms", card).params if p.name in params}
+    algorithm = {"name": card, "params": own | given}
+    return spec.changed({"max_concurrency": 1}, algorithm=algorithm, allow=[*spec.allow, __name__])
+
+
+def with_solver(spec: Spec, real: Mapping[str, Any], folder: Path) -> Spec:
+    rows = (folder / "cases.jsonl").read_text(encoding="utf-8").splitlines()
+    cases = [json.loads(row)["prompt"] for row in rows]
+    return spec.changed(agent=ref(InventedTasksOnly, real=real, scripted=spec.agent, cases=cases))
+
+
+def judged(result: EvolutionResult) -> dict[str, str]:
+    """Each edit that was judged, and in a word what became of it."""
+    edits = (edit for edit in result.edits if not edit.reason.startswith(_NOT_JUDGED))
+    return {e.text: "kept" if e.kept else re.split("[:,]", e.reason)[0] for e in edits}
 
 
 def decisions(history: Sequence[RoundInfo]) -> int:
-    return sum(n for info in history for why, n in info.reasons.items() if why not in _SCREENED_OUT)
+    return sum(n for info in history for why, n in info.reasons.items() if why not in _NOT_JUDGED)
 
 
-def trial(card: str, keep: Path, options: Mapping[str, Any]) -> tuple[str, int, int, str]:
-    """The card, the requests that it made, its usable proposals, and what else there is to say."""
+def trial(
+    card: str, keep: Path, params: Mapping[str, Any], solves: bool, options: Mapping[str, Any]
+) -> tuple[str, int, int, str]:
+    """The card, the requests that it made, its usable proposals, and what became of them."""
     warnings.simplefilter("ignore", RunWarning)
     (keep / card).mkdir(parents=True, exist_ok=True)
+    Rationed.asked, real = 0, ref(Rationed, keep=str(keep / card), **options)
     with tempfile.TemporaryDirectory() as folder:
-        spec = load_spec(plugin("demos", card)(Path(folder)))
-        control, history = run_spec(with_proposer(spec, Silent)), []
+        spec = demo_spec(card, Path(folder), params)
+        control, history = run_spec(spec.changed(reflect=ref(Silent))), []
 
         def has_proposed(info: RoundInfo) -> bool:
             history.append(info)
             return decisions(history) > decisions(control.history[: len(history)])
 
-        real = with_proposer(spec, Rationed, keep=str(keep / card), **options)
-        result = run_spec(real, stop_when=has_proposed)
+        spec = with_solver(spec, real, Path(folder)) if solves else spec
+        result = run_spec(spec.changed(reflect=real), stop_when=has_proposed)
     result.save(keep / card / "result")
-    return card, Rationed.asked, len(usable(result) - usable(control)), str(result.outcomes())
+    fates = Counter(fate for text, fate in judged(result).items() if text not in judged(control))
+    return card, Rationed.asked, fates.total(), ", ".join(f"{n} {f}" for f, n in fates.items())
+
+
+def value_of(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 @click.command(help=__doc__)
@@ -107,14 +151,21 @@ def trial(card: str, keep: Path, options: Mapping[str, Any]) -> tuple[str, int, 
 @click.option("--cards", help="By default, all that have a demo.")
 @click.option("--calls", default=12, show_default=True, help="The most for one card.")
 @click.option("--max-tokens", default=500, show_default=True)
+@click.option("--temperature", default=0.3, show_default=True, help="Self-play needs about 1.")
+@click.option("--param", multiple=True, help="NAME=VALUE, for each card that has this parameter.")
+@click.option("--solves", is_flag=True, help="The model also solves the tasks that a card invents.")
 @click.option("--at-once", default=4, show_default=True)
 @click.option("--keep", type=click.Path(path_type=Path), default=".proposals", show_default=True)
-def main(cards: str | None, at_once: int, keep: Path, **options: Any) -> None:
+def main(
+    cards: str | None, param: Sequence[str], solves: bool, at_once: int, keep: Path, **options: Any
+) -> None:
     names = cards.split(",") if cards else sorted(plugins_of("demos").keys() - {"default"})
-    options |= {"temperature": 0.3, "timeout": 3600, "truncated": "keep"}
-    print_header("Card", "Requests", "Usable proposals", "Outcomes")
+    params = {name: value_of(text) for name, _, text in (pair.partition("=") for pair in param)}
+    options |= {"timeout": 3600, "truncated": "keep"}
+    print_header("Card", "Requests", "Usable proposals", "What became of them")
     with ProcessPoolExecutor(at_once) as pool:
-        for done in as_completed([pool.submit(trial, n, keep.resolve(), options) for n in names]):
+        trials = [pool.submit(trial, n, keep.resolve(), params, solves, options) for n in names]
+        for done in as_completed(trials):
             print_row(*done.result())
 
 
