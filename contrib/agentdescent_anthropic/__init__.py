@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from agentdescent import Endpoint, Model, Provider
+from agentdescent import Model, Provider
 from agentdescent_anthropic.messages import MessagesModel
+from agentdescent_http.endpoint import Endpoint
 
 __all__ = ["PROVIDER", "claude"]
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from agentdescent import Endpoint, Model, Provider
+from agentdescent import Model, Provider
+from agentdescent_http.endpoint import Endpoint
 from agentdescent_openai.chat import ChatModel
 
 __all__ = ["PROVIDER", "openai_compatible"]

@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from agentdescent import (
-    HttpModel,
     Message,
     PassingCallError,
     Reply,
     UnusableReply,
     answer_or_error,
 )
+from agentdescent_http.model import HttpModel
 
 _OPENAI_HOST = re.compile(r"(^|\.)(api\.openai\.com|openai\.azure\.com)$")
 _REFUSES_MAX_TOKENS = re.compile(r"o\d+($|-)|gpt-([5-9]|[12]\d)")

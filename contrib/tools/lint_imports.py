@@ -45,6 +45,8 @@ unmatched_ignored_imports_alerting = none
 ignored_imports =
     ** -> agentdescent.commands
     ** -> agentdescent.runs
+    ** -> agentdescent.testing
+    ** -> agentdescent.toolkit
 """
 
 

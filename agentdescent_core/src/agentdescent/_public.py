@@ -39,6 +39,7 @@ from agentdescent.files.of_cases import files_as_text, input_files
 from agentdescent.files.seclusion import in_empty_folder
 from agentdescent.files.secret_files import holds_secrets
 from agentdescent.line_changes import line_patches, merge_three_way
+from agentdescent.metering import meter_of
 from agentdescent.models import (
     Answer,
     Completion,
@@ -74,10 +75,7 @@ from agentdescent.plugins.registry import plugin, plugins_of
 from agentdescent.policies import Policies, StaleAction
 from agentdescent.processes import as_argv, if_killed, run_program
 from agentdescent.prose_changes import prose_patches
-from agentdescent.remote.endpoint import Endpoint
-from agentdescent.remote.metering import meter_of
-from agentdescent.remote.model import HttpModel
-from agentdescent.remote.secrets import hide_secrets, secrets_in
+from agentdescent.redaction import hide_secrets, secrets_in
 from agentdescent.result import (
     CaseReport,
     EditReport,
@@ -135,7 +133,6 @@ __all__ = [
     "EditConflict",
     "EditReport",
     "Enclosure",
-    "Endpoint",
     "EvolutionResult",
     "Evolvable",
     "EvolvableStrategy",
@@ -148,7 +145,6 @@ __all__ = [
     "GuardedStaleness",
     "Host",
     "HostAgent",
-    "HttpModel",
     "InputError",
     "KeepContradictions",
     "Kind",

@@ -93,6 +93,11 @@ def compose(strategy: Strategy, state: State, diffs: Sequence[Diff]) -> State:
     return dict(combine(dict(state), diffs))
 
 
+def holds_code(strategy: Strategy) -> bool:
+    """Whether its text is a folder or a program, where braces are no prompt variables."""
+    return hasattr(strategy, "files") or bool(getattr(strategy, "is_code", False))
+
+
 def changes_between(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str | None]:
     """The ops that turn one state into another."""
     changed: dict[str, str | None] = {k: v for k, v in after.items() if before.get(k) != v}

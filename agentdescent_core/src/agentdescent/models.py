@@ -53,12 +53,6 @@ class Meter:
     """False when it can use more than that, as with no token limit, or an image."""
 
 
-class Declined(PassingCallError):
-    """The server answered with an error, and so billed no tokens."""
-
-    spent = Reply("")
-
-
 @dataclass(frozen=True)
 class Answer:
     """What `run` may return in place of a string. The proposer is shown the `trace`."""

@@ -15,7 +15,7 @@ DEV, STABLE = "refs/heads/dev", "refs/heads/stable"
 
 
 class Archive:
-    """Iterating gives the candidates that have not been evicted. Indexing by id gives any."""
+    """The engine's side. Policies are handed an `ArchiveView`."""
 
     def __init__(self, drafter: Drafter, storage: Storage) -> None:
         self._drafter, self._journal, self._git = drafter, storage.journal, storage.repository
@@ -45,26 +45,20 @@ class Archive:
 
     @property
     def version(self) -> int:
-        """How many times the head has moved."""
         return self._marks["version"]
 
     def has_led(self, candidate: Candidate) -> bool:
-        """Whether it is the head, or ever was."""
         return candidate is self.head or candidate.id in self._former_heads
 
     def tag(self, candidate: Candidate, **tags: Any) -> None:
-        """Attach JSON values, such as an island or a visit count."""
         candidate.tags.update(tags)
         self._journal.stage("tags", self._id(candidate), candidate.tags)
 
     def evict(self, candidate: Candidate) -> None:
-        """Take a candidate out of iteration. Its history stays."""
         self._evicted.add(self._id(candidate))
         self._journal.stage("evicted", candidate.id, True)
 
-    # The engine's side. A policy changes the head only through a merge.
-
-    def _open(self, edit_by_id: Callable[[int], Edit]) -> None:
+    def open(self, edit_by_id: Callable[[int], Edit]) -> None:
         """Restore the last checkpoint, or begin with the strategy's initial state."""
         records = self._journal.records
         for key, record in records["candidates"].items():
@@ -77,12 +71,12 @@ class Archive:
         self._evicted = set(map(int, records["evicted"]))
         if not self._all:
             start = self._drafter.of_state(self._drafter.strategy.initial())
-            self._admit(start, "Start", move_head=False)
+            self.admit(start, "Start", move_head=False)
         # A crash may have left the branches ahead of the checkpoint.
         self._move(DEV, self._marks["head"])
         self._move(STABLE, self._marks["stable"])
 
-    def _admit(self, draft: Candidate, message: str, *, move_head: bool) -> Candidate | None:
+    def admit(self, draft: Candidate, message: str, *, move_head: bool) -> Candidate | None:
         """Returns `None` if `dev` is no longer where this run left it."""
         candidate, parent = replace(draft, id=len(self._all)), draft.parent
         commit = self._write(candidate, message)
@@ -101,7 +95,7 @@ class Archive:
             self._mark(head=self._id(candidate), version=self.version + 1)
         return candidate
 
-    def _promote(self, candidate: Candidate) -> None:
+    def promote(self, candidate: Candidate) -> None:
         if candidate is not self.stable:
             self._mark(stable=self._id(candidate))
             self._move(STABLE, self._id(candidate))

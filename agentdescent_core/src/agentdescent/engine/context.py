@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from agentdescent.candidates import Candidate, Edit, MergeReport, Proposal, Rollout, Trial
 from agentdescent.diffs import Diff, Strategy, changes_between
-from agentdescent.engine.archive import Archive
+from agentdescent.engine.archive_view import ArchiveView
 from agentdescent.engine.budget import Purpose
 from agentdescent.engine.errands import counted
 from agentdescent.engine.evaluator import Question
@@ -148,8 +148,8 @@ class Context:
     # Candidates.
 
     @property
-    def archive(self) -> Archive:
-        return self._run.archive
+    def archive(self) -> ArchiveView:
+        return ArchiveView(self._run.archive)
 
     @property
     def head(self) -> Candidate:

@@ -24,10 +24,12 @@ class Ledger:
         screen: Screen,
         gate: Gate,
         audit: Audit,
+        reports: list[MergeReport],
     ) -> None:
+        """Each decision is added to `reports`, which an aggregator is never handed."""
         self._archive, self._pool, self._drafter = archive, pool, drafter
         self._screen, self._gate, self._audit = screen, gate, audit
-        self._reports: list[MergeReport] = []
+        self._reports = reports
 
     @property
     def head(self) -> Candidate:
@@ -64,7 +66,7 @@ class Ledger:
             return self.reject(merge.edits, refusal.category, refusal.reason, draft)
         if move_head and self.head is not head:  # So a harness's merges go one at a time.
             return self.reject(merge.edits, "cas-conflict", "the head has moved", draft)
-        candidate = self._archive._admit(draft, _message(draft, decision), move_head=move_head)
+        candidate = self._archive.admit(draft, _message(draft, decision), move_head=move_head)
         if candidate is None:
             return self.reject(merge.edits, "cas-conflict", "something else moved dev", draft)
         self._pool.close(merge.edits, "committed", _reason("committed", decision.detail))
@@ -85,10 +87,6 @@ class Ledger:
         if not keep_pending:
             self._pool.close(edits, "dropped", _reason(category, detail))
         return self._report(MergeReport(category, detail, edits, candidate))
-
-    def _take_reports(self) -> list[MergeReport]:
-        reports, self._reports = self._reports, []
-        return reports
 
     def _report(self, report: MergeReport) -> MergeReport:
         self._reports.append(report)

@@ -21,7 +21,7 @@ class Pool:
         self.all: list[Edit] = []
         self.pending: dict[int, Edit] = {}
         self._by_source: dict[str, list[Edit]] = {}
-        archive._open(self._restore)
+        archive.open(self._restore)
         for edit_id in range(len(journal.records["edits"])):
             self.add(self._restore(edit_id), save=False)
 

@@ -114,7 +114,7 @@ class Rounds:
         if stable := replies.promoted(run.plan.rules.promotion.observe(reports), run.archive.head):
             with self._steps.spending(Purpose.GATE):
                 if run.audit.clears(stable := run.archive[stable.id or 0]):
-                    run.archive._promote(stable)
+                    run.archive.promote(stable)
         reasons = Counter(earlier.reasons if earlier else {})
         reasons.update(report.category for report in reports)
         fused = sum(report.committed and len(report.edits) > 1 for report in reports)

@@ -64,7 +64,7 @@ class Run:
                 self._search()
             final = self._final = self._final or self._best()
             finding = (open_test if run.settings.sampling.open_test else leave_sealed)(run, final)
-            run.archive._promote(run.archive[0] if finding.verdict == "worse" else final)
+            run.archive.promote(run.archive[0] if finding.verdict == "worse" else final)
             run.checkpoint()
         except RunStopped as stop:
             return self.ended_by(stop)
@@ -92,7 +92,7 @@ class Run:
         draft = run.drafter.of_state(run.plan.candidate, run.archive[0])
         run.screen.vet(draft)
         if draft.key != run.archive.head.key:
-            run.archive._admit(draft, "The candidate to test", move_head=True)
+            run.archive.admit(draft, "The candidate to test", move_head=True)
         run.progress.stop_reason = "tested"
         return run.archive.head
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from weakref import WeakSet
 
 from agentdescent.candidates import Candidate
-from agentdescent.diffs import Diff, Strategy
+from agentdescent.diffs import Diff, Strategy, holds_code
 from agentdescent.engine.drafting import Drafter
 from agentdescent.errors import GovernanceError
 from agentdescent.patches import Patch
@@ -50,8 +50,7 @@ class Screen:
         self._start, self._drafter = strategy.initial(), Drafter(strategy)
         self._vetted = WeakSet[Candidate]()
         self._frozen = tuple(getattr(strategy, "frozen", ()))
-        # In code, braces are the language's own.
-        is_code = hasattr(strategy, "files") or getattr(strategy, "is_code", False)
+        is_code = holds_code(strategy)
         self._placeholders = [] if is_code else placeholders(strategy.render(self._start))
 
     def frozen_change(self, state: Mapping[str, str]) -> str | None:

@@ -33,7 +33,10 @@ class Steps:
         self._distinct_rules = list({id(r): r for r in vars(self._rules).values()}.values())
         self.ctx = Context(run)
         audit = run.audit
-        self._ledger = Ledger(run.archive, run.pool, run.drafter, run.screen, run.gate, audit)
+        self._decided: list[MergeReport] = []
+        self._ledger = Ledger(
+            run.archive, run.pool, run.drafter, run.screen, run.gate, audit, self._decided
+        )
         self._aggregator: AggregatorLike = Aggregator(run, self._ledger, self._rules)
         if factory := run.plan.aggregator_factory:
             staleness = self._rules.staleness
@@ -145,12 +148,14 @@ class Steps:
         claimed = replies.items("aggregator", self._aggregator.step(), MergeReport)
         # Only the ledger's word counts for a commit.
         for report in claimed:
-            if not report.committed and not any(report is r for r in self._ledger._reports):
+            if not report.committed and not any(report is r for r in self._decided):
                 self._ledger.reject(report.edits, report.category, report.detail, report.candidate)
 
     def _take_reports(self) -> list[MergeReport]:
         refusals, self._run.intake.refusals = self._run.intake.refusals, []
-        return [*refusals, *self._ledger._take_reports()]
+        reports = [*refusals, *self._decided]
+        self._decided.clear()
+        return reports
 
     def _solves_the_gate(self) -> bool:
         mean = self.ctx.gate_mean(self.ctx.head) or 0.0

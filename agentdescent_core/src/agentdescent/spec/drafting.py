@@ -58,9 +58,9 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
         **guesses,
         **folder_fields(wishes, guesses),
         "data": {"path": _relative(data, base), **column_fields(wishes)},
-        "score": score_field(wishes),
+        "score": score_field(wishes) or guesses.get("score"),
         **model_fields(wishes),
-        "template": template_field(wishes),
+        "template": template_field(wishes) or guesses.get("template"),
         "algorithm": algorithm_choice(None, wishes.algorithm, wishes.param),
         "evolve": given(
             shuffle=True,
@@ -74,7 +74,7 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
         ),
     }
     spec = Spec.of(given(**fields), base)
-    parts = parts_of(spec, criteria_suffice=score_field(wishes) is None)
+    parts = parts_of(spec, criteria_suffice=fields["score"] is None)
     return compose(_with_guesses(spec, parts, wishes), parts.cases)
 
 
@@ -112,6 +112,8 @@ def _chosen_score(parts: Parts, wishes: Wishes) -> Any:
         return {"file": wishes.score_file, "scorer": wishes.score or _best_scorer(parts.cases.all)}
     if (score := score_field(wishes)) is not None:
         return score
+    if "score" in parts.spec.model_fields_set:  # The kind's guess.
+        return parts.spec.score
     if parts.cases.columns.criteria:
         return judge_field(BY_CRITERIA, wishes)
     if wishes.judge_model is not None:

@@ -17,19 +17,20 @@ from functools import lru_cache
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl
 
-from agentdescent.errors import (
+from agentdescent import (
     CallError,
     FatalCallError,
     InputError,
+    Message,
+    Meter,
+    Model,
     PassingCallError,
+    Reply,
     UnusableReply,
-    describe,
 )
-from agentdescent.models import Declined, Message, Meter, Model, Reply
-from agentdescent.remote.endpoint import Endpoint
-from agentdescent.remote.metering import meter_of
-from agentdescent.remote.response import Response
-from agentdescent.remote.secrets import hide_secrets
+from agentdescent.toolkit import describe, hide_secrets, meter_of
+from agentdescent_http.endpoint import Endpoint
+from agentdescent_http.response import Response
 
 LONGEST_QUOTE = 400
 
@@ -45,6 +46,12 @@ _REFUSED_PARAMS = {
     "messages": "Pass the messages when you call the model.",
 }
 _CONNECTING = threading.Lock()
+
+
+class Declined(PassingCallError):
+    """The server answered with an error, and so billed no tokens."""
+
+    spent = Reply("")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

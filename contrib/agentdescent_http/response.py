@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from agentdescent.remote.secrets import secrets_in
+from agentdescent.toolkit import secrets_in
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from agentdescent.errors import (
-    InputError,
-)
-from agentdescent.plugins.offers import Check
-from agentdescent.remote.secrets import hide_secrets
+from agentdescent import Check, InputError
+from agentdescent.toolkit import hide_secrets
 
 
 @dataclass(frozen=True, repr=False)

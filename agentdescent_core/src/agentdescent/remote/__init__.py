@@ -1,1 +1,0 @@
-"""What providers over HTTP share: endpoints, secrets, and what each fault means."""

@@ -1,0 +1,64 @@
+"""Small functions for plugins, so that they treat texts, files and programs as the core does."""
+
+from agentdescent.diffs import apply_diffs, holds_code
+from agentdescent.errors import choices_hint, describe
+from agentdescent.files import read_text, write_atomically
+from agentdescent.files.of_cases import files_as_text
+from agentdescent.files.seclusion import in_empty_folder
+from agentdescent.files.secret_files import holds_secrets
+from agentdescent.line_changes import line_patches, merge_three_way
+from agentdescent.metering import meter_of
+from agentdescent.models import answer_or_error, as_plain_prompt
+from agentdescent.patches import apply_patches
+from agentdescent.processes import as_argv, if_killed, run_program
+from agentdescent.prose_changes import prose_patches
+from agentdescent.redaction import hide_secrets, secrets_in
+from agentdescent.settings import validated
+from agentdescent.stats import paired_interval
+from agentdescent.tasks import as_text, gold_text, labels_of
+from agentdescent.templates import fill, placeholders
+from agentdescent.text import (
+    digest,
+    matches_glob,
+    normalise,
+    similarity,
+    strip_fence,
+    strip_thinking,
+)
+
+__all__ = [
+    "answer_or_error",
+    "apply_diffs",
+    "apply_patches",
+    "as_argv",
+    "as_plain_prompt",
+    "as_text",
+    "choices_hint",
+    "describe",
+    "digest",
+    "files_as_text",
+    "fill",
+    "gold_text",
+    "hide_secrets",
+    "holds_code",
+    "holds_secrets",
+    "if_killed",
+    "in_empty_folder",
+    "labels_of",
+    "line_patches",
+    "matches_glob",
+    "merge_three_way",
+    "meter_of",
+    "normalise",
+    "paired_interval",
+    "placeholders",
+    "prose_patches",
+    "read_text",
+    "run_program",
+    "secrets_in",
+    "similarity",
+    "strip_fence",
+    "strip_thinking",
+    "validated",
+    "write_atomically",
+]

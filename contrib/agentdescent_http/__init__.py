@@ -1,0 +1,1 @@
+"""What providers over HTTP share: endpoints, and what each fault means."""
