@@ -82,6 +82,8 @@ class Edit:
     """Its effect on the tasks that it was written from, once `Context.check` has measured it."""
     undoes: int | None = None
     """The id of the committed edit that this one takes back, if it came from `Context.undo`."""
+    effect_sd: float | None = None
+    """The standard deviation of `effect`, where that is the mean of a posterior."""
 
     @property
     def ops(self) -> Mapping[str, str | None]:

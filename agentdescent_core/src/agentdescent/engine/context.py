@@ -346,9 +346,17 @@ class Context:
             self._run.intake.refusals.append(MergeReport("below-threshold", reason, [edit]))
         self._run.pool.close([edit], "dropped", reason)
 
-    def note(self, edit: Edit, *, effect: float | None = None, **tags: Any) -> None:
-        """Record an edit's estimated effect, or attach JSON values to it."""
-        edit.effect = edit.effect if effect is None else effect
+    def note(
+        self,
+        edit: Edit,
+        *,
+        effect: float | None = None,
+        effect_sd: float | None = None,
+        **tags: Any,
+    ) -> None:
+        """Record an edit's estimated effect, with any posterior's spread, or attach JSON values."""
+        if effect is not None:
+            edit.effect, edit.effect_sd = effect, effect_sd
         edit.tags.update(tags)
         self._run.pool.save(edit)
 
