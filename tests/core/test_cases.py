@@ -1,7 +1,9 @@
 import pytest
 
 from agentdescent import DataError, Task
-from agentdescent.spec.cases import case_warnings, cases_digest, table_of, tasks_of
+from agentdescent.spec.case_identity import cases_digest
+from agentdescent.spec.case_warnings import case_warnings
+from agentdescent.spec.cases import table_of, tasks_of
 from agentdescent.spec.columns import Columns, choose_columns
 
 

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentdescent import DataError, read_table
-from agentdescent.spec.cases import cases_digest, tasks_of
+from agentdescent.spec.case_identity import cases_digest
+from agentdescent.spec.cases import tasks_of
 from agentdescent.spec.columns import choose_columns
 
 AWKWARD = ",;|\t\n\"' {}[]\\#=:.07aZé€合😀\u2028"

@@ -214,3 +214,18 @@ def test_a_plugins_mistake_is_reported(install, source, groups, error):
 
 def test_every_shipped_plugin_loads():
     assert errors_of("agentdescent") == {}
+
+
+KIND = """
+from dataclasses import replace
+from agentdescent import plugin
+
+KIND = replace(plugin("kinds", "text"), name="mine", guesses=lambda path: {"score": "f1"})
+"""
+
+
+@pytest.mark.parametrize(("flags", "score"), [((), "f1"), (("--score", "exact"), "exact")])
+def test_init_writes_a_kinds_guess_of_the_scorer_unless_the_user_names_one(install, flags, score):
+    install("my_pkg", KIND, kinds="mine = my_pkg:KIND")
+    cli("init", "prompt.txt", "--data", "cases.csv", "--kind", "mine", *flags)
+    assert agentdescent.load_spec("spec.json").score == score

@@ -6,27 +6,25 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from agentdescent.errors import DataError, choices_hint
+from agentdescent.errors import DataError
+from agentdescent.spec.column_names import (
+    ambiguous,
+    find_column,
+    header_hint,
+    how_to_choose,
+    loosely,
+    named_column,
+    unknown,
+    variable_column,
+    well_known,
+)
 from agentdescent.tasks import Table, as_text
 
-_WELL_KNOWN = {
-    "prompt": re.compile(
-        r"(user_|customer_|input_)?"
-        r"(prompt|question|input|text|query|message|ticket|sentence|utterance|problem|instruction)"
-        r"(s|_text)?"
-    ),
-    "gold": re.compile(
-        r"(gold_|expected_|correct_|true_|reference_|target_|ideal_|final_)?"
-        r"(gold|answer|target|label|category|expected|output|response|completion|reference|ideal"
-        r"|solution|intent|class|ground_truth)(s|_text)?|gold_file"
-    ),
-}
 _OTHER_NAMES = {
     "criteria": ("assertions", "expectations", "expected_behavior"),
     "files": ("input_files",),
 }
 _PLAIN_NAME = re.compile(r"[^\W\d][\w-]*( [\w-]+){0,2}")
-_HEADER_SEARCH_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Columns:
 
     @property
     def gold_is_a_path(self) -> bool:
-        return isinstance(self.gold, str) and _loose(self.gold) == "gold_file"
+        return isinstance(self.gold, str) and loosely(self.gold) == "gold_file"
 
 
 def choose_columns(
@@ -67,10 +65,10 @@ def choose_columns(
     needs_gold: bool = True,
 ) -> Columns:
     """Find the named columns and guess the rest. A guess that could go two ways raises."""
-    inputs = {variable: _variable_column(table, variable) for variable in variables}
-    prompt = None if prompt is None else _named(table, prompt, "prompt")
+    inputs = {variable: variable_column(table, variable) for variable in variables}
+    prompt = None if prompt is None else named_column(table, prompt, "prompt")
     gold_names = [gold] if isinstance(gold, str) else gold or ()
-    spellings = {_named(table, name, "gold"): name for name in gold_names}
+    spellings = {named_column(table, name, "gold"): name for name in gold_names}
     golds = list(spellings)
     named = {"id": id, "split": split, "group": group, "criteria": criteria, "must_pass": None}
     named |= {"files": files} if takes_files else {}
@@ -100,7 +98,7 @@ def choose_columns(
 
 
 def has_criteria(table: Table, name: str | None, variables: Sequence[str]) -> bool:
-    return bool(_extra(table, "criteria", name, [_find(table, v) for v in variables]))
+    return bool(_extra(table, "criteria", name, [find_column(table, v) for v in variables]))
 
 
 def unsent_prompt(table: Table, columns: Columns) -> str | None:
@@ -109,7 +107,7 @@ def unsent_prompt(table: Table, columns: Columns) -> str | None:
         return None
     golds = columns.gold if isinstance(columns.gold, tuple) else [columns.gold]
     unused = [c for c in table.columns if c not in (*columns.inputs.values(), *golds)]
-    return next(iter(_known("prompt", unused)), None)
+    return next(iter(well_known("prompt", unused)), None)
 
 
 def unsent_files(table: Table, columns: Columns) -> str | None:
@@ -119,86 +117,42 @@ def unsent_files(table: Table, columns: Columns) -> str | None:
     return None if columns.files else _extra(table, "files", None, taken)
 
 
-def _loose(name: str) -> str:
-    return "_".join(name.replace("_", " ").casefold().split())
-
-
-def _find(table: Table, name: str) -> str | None:
-    if name in table.columns:
-        return name
-    matches = [column for column in table.columns if _loose(column) == _loose(name)]
-    if len(matches) > 1:
-        raise DataError(
-            f"{table.source}: {name!r} could mean {_either(matches)}. Spell it exactly."
-        )
-    return next(iter(matches), None)
-
-
-def _named(table: Table, name: str, part: str) -> str:
-    column = _find(table, name)
-    if column is None:
-        raise DataError(
-            f"{table.source} has no column {name!r} for the {part}. {_nearest(table, name)}"
-        )
-    return column
-
-
-def _variable_column(table: Table, variable: str) -> str:
-    column = _find(table, variable)
-    if column is None:
-        raise DataError(
-            f"The prompt uses {{{variable}}}, but {table.source} has no such column. "
-            f"{_nearest(table, variable)} To keep the braces as text, write {{{{{variable}}}}}."
-        )
-    return column
-
-
-def _nearest(table: Table, name: str) -> str:
-    # Upper-case headers would otherwise be near to nothing.
-    spelt_alike = name.upper() if all(column.isupper() for column in table.columns) else name
-    return choices_hint(spelt_alike, table.columns) + _header_hint(table)
-
-
 def _extra(table: Table, part: str, name: str | None, taken: Sequence[str | None]) -> str | None:
     if name is not None:
-        return _named(table, name, part)
-    columns = (_find(table, spelling) for spelling in (part, *_OTHER_NAMES.get(part, ())))
+        return named_column(table, name, part)
+    columns = (find_column(table, spelling) for spelling in (part, *_OTHER_NAMES.get(part, ())))
     return next((column for column in columns if column and column not in taken), None)
 
 
 def _is_reserved(part: str, column: str) -> bool:
     """Cases may be grouped by any column, so a named group can still be the prompt or the gold."""
-    return part != "group" or _loose(column) == "group"
-
-
-def _known(part: str, columns: Sequence[str]) -> list[str]:
-    return [column for column in columns if _WELL_KNOWN[part].fullmatch(_loose(column))]
+    return part != "group" or loosely(column) == "group"
 
 
 def _known_prompt(
     table: Table, columns: Sequence[str], inputs: Mapping[str, str], needed: bool
 ) -> str | None:
-    known = _known("prompt", columns)
+    known = well_known("prompt", columns)
     if inputs and not needed:
         # The model sees only the variables, so no other column may stand for the case.
         return known[0] if len(known) == 1 and known[0] in inputs.values() else None
     known = [column for column in known if column not in inputs.values()] or known
     if len(known) > 1:
-        raise _ambiguous(table, "prompt", known)
+        raise ambiguous(table, "prompt", known)
     return next(iter(known), None)
 
 
 def _known_gold(
     table: Table, columns: Sequence[str], inputs: Mapping[str, str], needed: bool
 ) -> list[str]:
-    known = _known("gold", columns)
+    known = well_known("gold", columns)
     hidden = [column for column in known if column not in inputs.values()]
-    hidden = [column for column in hidden if _loose(column) == "gold"] or hidden
+    hidden = [column for column in hidden if loosely(column) == "gold"] or hidden
     if not needed:
         is_complete = len(hidden) == 1 and all(_cells(table, hidden[0]))
         return hidden if is_complete else []
     if len(hidden) > 1:
-        raise _ambiguous(table, "gold", hidden)
+        raise ambiguous(table, "gold", hidden)
     return hidden or known[:1]
 
 
@@ -207,17 +161,17 @@ def _from_what_is_left(
 ) -> dict[str, str]:
     left = [column for column in usable if column not in taken]
     if len(usable) > 2 or len(left) != len(missing):
-        raise _unknown(table, missing[0], left)
+        raise unknown(table, missing[0], left)
     for column in usable:
         is_unlike_a_name = column in left and not _PLAIN_NAME.fullmatch(column)
         if is_unlike_a_name or column in _cells(table, column):
             raise DataError(
                 f"{table.source} seems to have no header: {column!r} looks like part of a case. "
-                f"Add a first row, such as prompt,gold.{_header_hint(table)} "
-                f"If it is a column's name, choose the {missing[0]} {_how_to_choose(missing[0])}."
+                f"Add a first row, such as prompt,gold.{header_hint(table)} "
+                f"If it is a column's name, choose the {missing[0]} {how_to_choose(missing[0])}."
             )
     if len(left) == len(usable) and not _is_plainly_prompt_first(table, left):
-        raise _unknown(table, missing[0], left)
+        raise unknown(table, missing[0], left)
     return dict(zip(missing, left, strict=True))
 
 
@@ -241,14 +195,14 @@ def _check_gold_is_hidden(
     if prompt in golds:
         raise DataError(
             f"{table.source}: {prompt!r} cannot be both the prompt and the gold. "
-            f"Choose another gold {_how_to_choose('gold')}."
+            f"Choose another gold {how_to_choose('gold')}."
         )
     for variable, column in inputs.items():
         if column in golds:
             raise DataError(
                 f"{{{variable}}} would show the model the gold, {column!r} in {table.source}. "
                 f"Remove it, write {{{{{variable}}}}} to keep it as text, or choose another gold "
-                f"{_how_to_choose('gold')}."
+                f"{how_to_choose('gold')}."
             )
 
 
@@ -266,43 +220,8 @@ def _check_single_header(table: Table, prompt: str | None, golds: Sequence[str])
     if not table.rows or prompt is None:
         return
     first_prompt, *first_golds = (as_text(table.rows[0].get(name)) for name in (prompt, *golds))
-    if _known("prompt", [first_prompt]) and _known("gold", first_golds):
+    if well_known("prompt", [first_prompt]) and well_known("gold", first_golds):
         raise DataError(
             f"{table.source}, {table.places[0]} looks like a second header. Keep only one, or, if "
             "it is a case, move it down."
         )
-
-
-def _ambiguous(table: Table, part: str, columns: Sequence[str]) -> DataError:
-    return DataError(
-        f"{table.source}: the {part} could be {_either(columns)}. "
-        f"Choose it {_how_to_choose(part)}.{_header_hint(table)}"
-    )
-
-
-def _unknown(table: Table, part: str, left: Sequence[str]) -> DataError:
-    hint = " With no golds, pass --rubric, and a model will grade." if part == "gold" else ""
-    if not left:
-        return DataError(
-            f"{table.source} has no column left for the {part}, among "
-            f"{', '.join(map(repr, table.columns))}. Add one, or choose it {_how_to_choose(part)}."
-            f"{hint}"
-        )
-    return DataError(f"{_ambiguous(table, part, left)} If the file has no header, add one.{hint}")
-
-
-def _header_hint(table: Table) -> str:
-    """A title with as many cells as the header is taken for it. Point to the real one."""
-    for place, row in zip(table.places, table.rows[:_HEADER_SEARCH_ROWS], strict=False):
-        cells = [cell for cell in row.values() if isinstance(cell, str)]
-        if _known("prompt", cells) and _known("gold", cells):
-            return f" If {place} is the header, delete what is above it."
-    return ""
-
-
-def _either(columns: Sequence[str]) -> str:
-    return " or ".join(map(repr, columns))
-
-
-def _how_to_choose(part: str) -> str:
-    return f"with --{part}-column, or data.{part} in a spec"

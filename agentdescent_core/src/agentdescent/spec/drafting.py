@@ -58,7 +58,7 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
         **guesses,
         **folder_fields(wishes, guesses),
         "data": {"path": _relative(data, base), **column_fields(wishes)},
-        "score": score_field(wishes) or guesses.get("score"),
+        "score": score_field(wishes) or (None if wishes.judge_model else guesses.get("score")),
         **model_fields(wishes),
         "template": template_field(wishes) or guesses.get("template"),
         "algorithm": algorithm_choice(None, wishes.algorithm, wishes.param),

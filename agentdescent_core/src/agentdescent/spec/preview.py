@@ -8,7 +8,8 @@ from typing import Any
 from agentdescent.allotment import shortfall
 from agentdescent.errors import DataError, RewardError
 from agentdescent.models import Model, as_messages
-from agentdescent.spec.cases import case_warnings, cases_digest
+from agentdescent.spec.case_identity import cases_digest
+from agentdescent.spec.case_warnings import case_warnings
 from agentdescent.spec.job import Job, calls_per_case
 from agentdescent.spec.refs import name_of
 from agentdescent.spec.scoring import BY_CRITERIA
