@@ -30,7 +30,7 @@ ALGORITHM = Algorithm(
     "a design too, and seeds are skipped once half of the budget is spent.",
     needs=DESIGN_NEEDS,
     params=[
-        Param("generations", int, 30, "Rounds. Each worker makes one design a round.", minimum=1),
+        Param("iterations", int, 30, "Rounds. Each worker makes one design a round.", minimum=1),
         Param("revisions", int, 2, "How often the meta agent revises a draft.", minimum=0),
         Param("evaluations", int, 3, "The most evaluations of a design in debugging.", minimum=1),
         Param("seeds", bool, True, "Begin with the seven published designs."),

@@ -29,7 +29,7 @@ def write_demo(folder: Path) -> Path:
         "name": "Design an agent for word problems",
         **arithmetic.spec_fields("agent.py"),
         "reflect": demos.scripted(propose),
-        "algorithm": {"name": "adas", "params": {"generations": 1}},
+        "algorithm": {"name": "adas", "params": {"iterations": 1}},
     }
     files = {"agent/agent.py": design_file(CHAIN_OF_THOUGHT)}
     return demos.write_demo(folder, spec, files, arithmetic.cases(train=1, gate=4, test=8))

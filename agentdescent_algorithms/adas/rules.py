@@ -17,11 +17,12 @@ from agentdescent import (
     Overrides,
     Proposal,
     ProposalContext,
+    UnusableReply,
 )
 from agentdescent_algorithms.adas.fitness import fitness_in_words
 from agentdescent_algorithms.adas.seeds import SEEDS
 from agentdescent_algorithms.kit.rules import admitted, archive_rules
-from agentdescent_algorithms.kit.showing import all_shown, shown
+from agentdescent_algorithms.kit.showing import all_shown, sections, shown
 from agentdescent_algorithms.programs.designs import Designer, designer_options, labelled, manual
 from agentdescent_algorithms.programs.params import schedule
 from agentdescent_algorithms.programs.scoring import (
@@ -31,8 +32,7 @@ from agentdescent_algorithms.programs.scoring import (
     refused_crash,
     why_silent,
 )
-from agentdescent_algorithms.programs.source import Unusable
-from agentdescent_algorithms.programs.writing import count_unusable, sections
+from agentdescent_algorithms.programs.writing import count_unusable
 
 NEAR_ZERO = 0.01
 SEEDS_SHARE = 0.5
@@ -126,7 +126,7 @@ class AdasMetaAgent(Designer):
         reply = ctx.ask(request)
         try:
             code = self.design_in(reply, before.code if before else self.design_of(ctx.head))
-        except Unusable as problem:
+        except UnusableReply as problem:
             if before is None:
                 return None, f"Your last reply could not be used. {problem}"
             design = before
@@ -138,7 +138,7 @@ class AdasMetaAgent(Designer):
     def _submit(self, ctx: Context, design: Design, evaluation: int) -> None:
         """A design has no parent, so each is a change to the start."""
         start, tags = ctx.archive[0], {"name": design.name, "idea": design.idea}
-        with suppress(Unusable):
+        with suppress(UnusableReply):
             ctx.submit(self.proposal(start, design.code, **tags, evaluation=evaluation), on=start)
 
     def _entry(self, ctx: Context, candidate: Candidate) -> str:
@@ -182,7 +182,7 @@ def _flaw(ctx: Context, design: Candidate) -> str | None:
 
 
 def overrides(
-    ctx: BuildContext, generations: int, revisions: int, evaluations: int, seeds: bool, **given: str
+    ctx: BuildContext, iterations: int, revisions: int, evaluations: int, seeds: bool, **given: str
 ) -> Overrides:
     policies = {
         **archive_rules(),
@@ -191,7 +191,7 @@ def overrides(
     }
 
     def calls(train: int, gate: int) -> int:
-        designs = generations + seeds * len(SEEDS)
-        return designs * (gate + 1) * CALLS_A_CASE + generations * (1 + revisions)
+        designs = iterations + seeds * len(SEEDS)
+        return designs * (gate + 1) * CALLS_A_CASE + iterations * (1 + revisions)
 
-    return Overrides(policies, schedule(generations), calls=calls)
+    return Overrides(policies, schedule(iterations), calls=calls)

@@ -16,16 +16,16 @@ from agentdescent import (
     Overrides,
     Proposal,
     ProposalContext,
+    UnusableReply,
     digest,
     normalise,
 )
 from agentdescent_algorithms.kit.rules import archive_rules
-from agentdescent_algorithms.kit.showing import all_shown
+from agentdescent_algorithms.kit.showing import all_shown, sections
 from agentdescent_algorithms.programs.designs import Designer, designer_options, labelled, manual
 from agentdescent_algorithms.programs.params import schedule
 from agentdescent_algorithms.programs.scoring import AdmitWhatRuns, GateFailures, standing
-from agentdescent_algorithms.programs.source import Unusable
-from agentdescent_algorithms.programs.writing import sections, written
+from agentdescent_algorithms.programs.writing import written
 
 TOP = 3
 DRAWS = 4
@@ -93,13 +93,13 @@ class AFlowChange(Designer):
         before = self.design_of(parent)
         design = self.design_in(reply, before)
         if design.split() == before.split():
-            raise Unusable("Nothing was changed.")
+            raise UnusableReply("Nothing was changed.")
         added = [line.strip() for line in design.split("\n") if line not in before.split("\n")]
         change = (labelled(reply, "Change") or " ".join(added) or "Remove a step")[:300]
         code = digest(design.split())
         for edit in _tried(ctx, parent):
             if code == edit.tags["code"] or normalise(change) == normalise(edit.tags["change"]):
-                raise Unusable("That change has been tried already. Make a different one.")
+                raise UnusableReply("That change has been tried already. Make a different one.")
         return self.proposal(parent, design, change=change, code=code)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agentdescent import Context, Diff, Edit, EditConflict, Patch, Rollout
+from agentdescent_algorithms.kit.strategies import is_folder
 
 MOST_APART = 8
 """More new ideas than this in one proposal are tested together."""
@@ -61,9 +62,7 @@ class Check:
         """A reply that leaves most of the text out is not rewording the little that looks alike."""
         patches = [patch for part in parts for patch in part.patches]
         removed = sum(len(patch.old) for patch in patches if not patch.new.strip())
-        if hasattr(self._ctx.strategy, "files") or 2 * removed < len(
-            self._failure.candidate.rendered
-        ):
+        if is_folder(self._ctx.strategy) or 2 * removed < len(self._failure.candidate.rendered):
             return parts
         rewordings = [patch for patch in patches if patch.old.strip() and patch.new.strip()]
         meant = [part for part in parts if not any(patch in rewordings for patch in part.patches)]

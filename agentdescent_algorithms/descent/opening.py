@@ -11,6 +11,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from agentdescent import Context, Edit, Rollout
+from agentdescent_algorithms.kit.strategies import is_code
 
 NEARLY_ALL_FAIL = 0.3
 FEWEST_SCORES = 6
@@ -61,13 +62,10 @@ class Opening:
     def _begin_if(self, is_called_for: Callable[[], bool]) -> None:
         scores = self._ctx.scores(self._ctx.head).values()
         all_fail = len(scores) >= FEWEST_SCORES and fmean(scores) < NEARLY_ALL_FAIL
-        if all_fail and "began" not in self._state and not self._is_code() and is_called_for():
+        # A program that fails in many ways has many bugs.
+        may_begin = "began" not in self._state and not is_code(self._ctx.strategy)
+        if all_fail and may_begin and is_called_for():
             self._state.update(began=True, head=self._ctx.head.id)
-
-    def _is_code(self) -> bool:
-        """A program that fails in many ways has many bugs."""
-        strategy = self._ctx.strategy
-        return hasattr(strategy, "files") or getattr(strategy, "is_code", False)
 
     def _answers_vary(self) -> bool:
         """A solver that gives one wrong answer throughout lacks knowledge, which does add up."""

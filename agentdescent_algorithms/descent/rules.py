@@ -7,7 +7,8 @@ from agentdescent_algorithms.descent.experiment import Experiment
 from agentdescent_algorithms.descent.fusing import ClearGains
 from agentdescent_algorithms.descent.gating import EarlyGate
 from agentdescent_algorithms.descent.proposing import CheckedProposals
-from agentdescent_algorithms.descent.sampling import AllTasks, TellingTasks, ThompsonMasks
+from agentdescent_algorithms.descent.sampling import TellingTasks, ThompsonMasks
+from agentdescent_algorithms.kit.sampling import AllTasks
 
 
 def overrides(proposing: float, exploration: float) -> Overrides:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent import Context, Lease, Strategy, Task, Trial
+from agentdescent import Context, Trial
 from agentdescent_algorithms.descent.experiment import Part, TaskRecord
 from agentdescent_algorithms.descent.masks import switches_for
 
@@ -67,10 +67,3 @@ def _promise(record: TaskRecord | None, mask: frozenset[int]) -> float:
     """A task that always passes, or always fails, says little about any edit."""
     record = record or TaskRecord()
     return (record.variance + 0.02) ** 2 * (0.01 if mask in record.masks else 1)
-
-
-class AllTasks:
-    """Every worker picks from all the tasks."""
-
-    def leases(self, train: Sequence[Task], n_workers: int, strategy: Strategy) -> Sequence[Lease]:
-        return [Lease([task.id for task in train])]

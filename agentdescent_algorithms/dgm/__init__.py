@@ -32,8 +32,8 @@ ALGORITHM = Algorithm(
     "stage one stopped; an agent whose improver keeps crashing is no parent.",
     needs=NEEDS,
     params=[
-        Param("generations", int, 80, "Rounds. Each worker makes one child a round.", minimum=1),
-        Param("parents", int, 2, "Parents drawn in a generation, unless you set workers.", None, 1),
+        Param("iterations", int, 80, "Rounds. Each worker makes one child a round.", minimum=1),
+        Param("children", int, 2, "In a round, unless the run sets its workers.", minimum=1),
         Param("first_stage", int, 10, "Gate cases that every child is scored on.", minimum=1),
         Param("second_stage", int, 50, "Further cases, for a child that passes.", minimum=0),
         Param("threshold", float, 0.4, "The score that passes stage one.", minimum=0, maximum=1),

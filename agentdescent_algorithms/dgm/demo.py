@@ -8,4 +8,4 @@ from agentdescent_algorithms.self_editing import bug_fixing
 
 
 def write_demo(folder: Path) -> Path:
-    return bug_fixing.write_demo(folder, "dgm", generations=3)
+    return bug_fixing.write_demo(folder, "dgm", iterations=3)

@@ -23,7 +23,7 @@ from agentdescent import (
 )
 from agentdescent_algorithms.kit.replies import tagged
 from agentdescent_algorithms.kit.rules import archive_rules
-from agentdescent_algorithms.kit.showing import all_shown, clipped
+from agentdescent_algorithms.kit.showing import all_shown, clipped, sections
 from agentdescent_algorithms.programs.params import schedule
 from agentdescent_algorithms.programs.scoring import (
     BestAfterStages,
@@ -35,7 +35,6 @@ from agentdescent_algorithms.programs.scoring import (
     refused_crash,
     standing,
 )
-from agentdescent_algorithms.programs.writing import sections
 from agentdescent_algorithms.self_editing.editing import SelfEditor, able_to_edit, editor_options
 
 OFTEN_EMPTY = 0.1
@@ -132,8 +131,8 @@ class DgmStages:
 
 def overrides(
     ctx: BuildContext,
-    generations: int,
-    parents: int,
+    iterations: int,
+    children: int,
     goal_chance: float,
     problem: str,
     improver: str,
@@ -149,6 +148,6 @@ def overrides(
     }
     return Overrides(
         policies,
-        schedule(generations, parents),
-        calls=lambda train, gate: generations * parents * (gate + 1) * CALLS_A_CASE,
+        schedule(iterations, children),
+        calls=lambda train, gate: iterations * children * (gate + 1) * CALLS_A_CASE,
     )

@@ -6,10 +6,11 @@ import heapq
 from collections.abc import Sequence
 
 from agentdescent import Context, InputError, Proposal, ProposalContext, Rollout, Strategy
+from agentdescent_algorithms.kit.replies import between
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.similarity import Similarity, shared_words
 from agentdescent_algorithms.memory.strategy import Memory
-from agentdescent_algorithms.training.asking import asked, between, titled, unreadable, unscored
+from agentdescent_algorithms.training.asking import asked, titled, unreadable, unscored
 
 SHEET = "learned_cheatsheet"
 

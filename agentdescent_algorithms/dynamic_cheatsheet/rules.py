@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from agentdescent import BuildContext, Context, KeepContradictions, Overrides
 from agentdescent_algorithms.dynamic_cheatsheet.curating import SHEET, CheatsheetCurator
-from agentdescent_algorithms.kit.rules import Apart, DiscardStale, Ungated
+from agentdescent_algorithms.kit.rules import Apart, DiscardStale, OneStep, Ungated
 from agentdescent_algorithms.memory.similarity import chosen_similarity
 from agentdescent_algorithms.memory.strategy import Memory
-from agentdescent_algorithms.training.passes import OneStep, Passes
+from agentdescent_algorithms.training.passes import Passes
 
 CALLS_PER_CASE = 2
 

@@ -30,7 +30,9 @@ ALGORITHM = Algorithm(
     needs="A program short enough to write out whole, or a text. A graded score suits it best.",
     params=[
         Param("iterations", int, 10, "Rounds. Each worker makes one child a round.", minimum=1),
-        Param("c", float, 1.0, "The weight of few visits against a high rank.", minimum=0),
+        Param(
+            "exploration", float, 1.0, "The weight of few visits against a high rank.", minimum=0
+        ),
         PROBLEM,
         FILE,
     ],

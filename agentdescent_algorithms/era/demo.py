@@ -75,7 +75,10 @@ def write_demo(folder: Path) -> Path:
         "editable": ["model.py"],
         "score": reward_ref(reward),
         "agent": demos.scripted(propose),
-        "algorithm": {"name": "era", "params": {"iterations": 6, "c": 4, "problem": problem}},
+        "algorithm": {
+            "name": "era",
+            "params": {"iterations": 6, "exploration": 4, "problem": problem},
+        },
     }
     files = {"program/main.py": _MAIN, "program/model.py": _MEAN}
     return demos.write_demo(folder, spec, files, split([*map(_case, range(10))], 1, 3))

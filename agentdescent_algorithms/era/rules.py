@@ -16,12 +16,12 @@ from agentdescent import (
     ProposalContext,
 )
 from agentdescent_algorithms.kit.rules import admitted, archive_rules
-from agentdescent_algorithms.kit.showing import all_shown
+from agentdescent_algorithms.kit.showing import all_shown, sections
 from agentdescent_algorithms.programs.params import schedule
 from agentdescent_algorithms.programs.replies import changed_files
 from agentdescent_algorithms.programs.scoring import crash, standing
 from agentdescent_algorithms.programs.source import checked_file
-from agentdescent_algorithms.programs.writing import Writer, sections, written
+from agentdescent_algorithms.programs.writing import Writer, written
 
 
 def puct(scores: Sequence[float], visits: Sequence[int], c: float = 1.0) -> list[float]:
@@ -95,10 +95,12 @@ class EraEveryNode:
         return AcceptDecision(True, detail=f"it crashes: {error}", move_head=False)
 
 
-def overrides(ctx: BuildContext, iterations: int, c: float, problem: str, file: str) -> Overrides:
+def overrides(
+    ctx: BuildContext, iterations: int, exploration: float, problem: str, file: str
+) -> Overrides:
     policies = {
         **archive_rules(),
-        "selection": EraPuct(c),
+        "selection": EraPuct(exploration),
         "proposal": EraRewrite(problem, checked_file(ctx, file)),
         "acceptance": EraEveryNode(),
     }

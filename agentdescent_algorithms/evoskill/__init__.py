@@ -25,7 +25,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
             "selection": SkillFrontier(params["frontier"], params["selection"]),
             "task_sampler": CategoryBatches(params["categories"], params["per_category"]),
             "proposal": SkillProposer(params["folder"]),
-            "acceptance": FrontierAdmission(params["frontier"], params["refusals"]),
+            "acceptance": FrontierAdmission(params["frontier"], params["patience"]),
         },
         knobs={
             "rounds": params["iterations"],
@@ -70,7 +70,7 @@ ALGORITHM = Algorithm(
         ),
         Param("categories", int, 3, "Categories in one batch.", minimum=1),
         Param("per_category", int, 2, "Cases from each of them.", minimum=1),
-        Param("refusals", int, 5, "Stop after so many proposals in a row fail.", minimum=1),
+        Param("patience", int, 5, "Stop after so many proposals in a row fail.", minimum=1),
         Param("folder", str, None, "Where in the target new skills go. By default, by the others."),
     ],
     build=build,

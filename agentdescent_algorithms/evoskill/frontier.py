@@ -54,11 +54,11 @@ class SkillFrontier:
 class FrontierAdmission:
     """Admit while the frontier has room, and then only above its worst, which leaves.
 
-    The search stops once `refusals` proposals in a row were not admitted.
+    The search stops once `patience` proposals in a row were not admitted.
     """
 
     size: int = 3
-    refusals: int = 5
+    patience: int = 5
     slot = "acceptance"
 
     def __post_init__(self) -> None:
@@ -78,7 +78,7 @@ class FrontierAdmission:
     def on_merge(self, ctx: Context, report: MergeReport) -> None:
         streak = 0 if report.committed else ctx.state.get("frontier_refusals", 0) + 1
         ctx.state["frontier_refusals"] = streak
-        if streak >= self.refusals:
+        if streak >= self.patience:
             ctx.stop("patience")
         for member in ranked(ctx)[self.size :] if report.committed else ():
             ctx.archive.evict(member)

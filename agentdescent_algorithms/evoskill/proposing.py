@@ -19,8 +19,9 @@ from agentdescent import (
 )
 from agentdescent_algorithms.kit.replies import json_in
 from agentdescent_algorithms.kit.showing import all_shown, clipped
+from agentdescent_algorithms.kit.strategies import is_folder, may_edit, proposal_of
 from agentdescent_algorithms.rewriting.replies import new_text_in, quoted, reply_form
-from agentdescent_algorithms.rewriting.texts import fitted, front_matter, may_edit, proposal_of
+from agentdescent_algorithms.rewriting.texts import fitted, front_matter
 
 _PROPOSE = """\
 An assistant has a library of skills: short guides that it follows where they apply.
@@ -76,7 +77,7 @@ class SkillProposer:
         self.folder = folder
 
     def check(self, strategy: Strategy) -> None:
-        if not hasattr(strategy, "files") or _FILE in strategy.initial():
+        if not is_folder(strategy) or _FILE in strategy.initial():
             raise InputError(
                 "evoskill grows a library of skills, so its target must be a folder that holds "
                 "them as NAME/SKILL.md. For one prompt or one skill, choose gepa."

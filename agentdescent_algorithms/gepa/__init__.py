@@ -9,7 +9,7 @@ from agentdescent import Algorithm, BuildContext, Overrides, Param
 AGENTDESCENT_API = 1
 
 SEARCH_PARAMS = [
-    Param("minibatch", int, 3, "Train cases that one step runs and reflects on.", minimum=1),
+    Param("batch_size", int, 3, "Train cases that one step runs and reflects on.", minimum=1),
     Param(
         "selection",
         str,
@@ -26,7 +26,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
 
     proposal = GepaReflection(params["max_merges"] if params["merge"] else 0)
     proposal.needs_propose = ctx.reflect is None
-    return search_with(proposal, params["minibatch"], params["selection"])
+    return search_with(proposal, params["batch_size"], params["selection"])
 
 
 ALGORITHM = Algorithm(

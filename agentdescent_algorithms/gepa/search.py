@@ -9,14 +9,14 @@ from agentdescent_algorithms.kit.rules import archive_rules
 from agentdescent_algorithms.kit.sampling import AllTasks, Batches
 
 
-def search_with(proposal: object, minibatch: int, selection: str) -> Overrides:
+def search_with(proposal: object, batch_size: int, selection: str) -> Overrides:
     return Overrides(
         policies={
             **archive_rules(),
             "selection": GepaFront(current_best=selection == "current_best"),
-            "task_sampler": Batches(minibatch),
+            "task_sampler": Batches(batch_size),
             "proposal": proposal,
-            "acceptance": GepaMinibatch(minibatch),
+            "acceptance": GepaMinibatch(batch_size),
         },
         knobs={"n_workers": 1, "max_concurrency": 4, "parallel": AllTasks()},
         notes=[

@@ -19,10 +19,9 @@ from agentdescent import (
 )
 from agentdescent_algorithms.kit.rules import admitted, archive_rules
 from agentdescent_algorithms.kit.sampling import AllTasks, Batches
-from agentdescent_algorithms.kit.showing import all_shown
+from agentdescent_algorithms.kit.showing import all_shown, sections
 from agentdescent_algorithms.programs.params import schedule
 from agentdescent_algorithms.programs.scoring import crash, refused_crash, standing
-from agentdescent_algorithms.programs.writing import sections
 from agentdescent_algorithms.self_editing.editing import SelfEditor, able_to_edit, editor_options
 
 HEAD_MAY_FALL_UP_TO = 0.3

@@ -20,7 +20,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
 
     require_reflect("gskill", ctx)
     proposal = RepositoryReflection(loop=params["proposer"] == "loop")
-    search = search_with(proposal, params["minibatch"], params["selection"])
+    search = search_with(proposal, params["batch_size"], params["selection"])
     empty = plugin("strategies", "SingleSlot")()
     return replace(search, knobs={**search.knobs, "strategy": empty})
 

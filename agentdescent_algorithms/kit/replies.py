@@ -5,27 +5,55 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentdescent import strip_fence, strip_thinking
 
-_BLOCK = re.compile(r"^[ \t]*(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^[ \t]*\1[ \t\r]*$", re.M | re.S)
+_FENCED = re.compile(
+    r"^([ \t]*)(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^\1? {0,3}\2[ \t\r]*$", re.M | re.S
+)
 _TRAILING_COMMA = re.compile(r",(\s*[]}])")
 _MOST_TRIES = 200
 
 
+class Fenced(NamedTuple):
+    label: str
+    body: str
+    lead_in: str
+    """What stands between the block before and this one."""
+
+
 def tagged(reply: str, tag: str) -> str | None:
-    """The last `<tag>` block, in any case. One that never closes was cut off, and is `None`."""
+    """The last `<tag>` block, in any case. One that never closes was cut off, and is `None`.
+
+    A model that repeats "between <tag> and </tag>" has written none.
+    """
     name = re.escape(tag)
+    reply = re.sub(rf"<{name}>\s*(?:and|\.\.\.)\s*</{name}>", "", reply, flags=re.I)
     blocks = re.findall(rf"<{name}\s*>((?:(?!<{name}\s*>).)*?)</{name}\s*>", reply, re.I | re.S)
     return strip_fence(blocks[-1]) if blocks else None
 
 
+def between(reply: str, tag: str) -> str:
+    """As `tagged`, where an empty block is as good as none."""
+    return tagged(reply, tag) or ""
+
+
+def fenced_blocks(reply: str) -> Iterator[Fenced]:
+    """Those that close, without the indent of a list that they stand in."""
+    position = 0
+    for block in _FENCED.finditer(reply):
+        indent, _, label, body = block.groups()
+        body = re.sub(f"^{indent}", "", body, flags=re.M)
+        yield Fenced(label.lower(), body, reply[position : block.start()])
+        position = block.end()
+
+
 def code_in(reply: str, language: str = "python") -> str | None:
     """The longest fenced block of that language, or else the longest with no label."""
-    blocks = _BLOCK.findall(strip_thinking(reply))
-    named = [body for _, label, body in blocks if label and language.startswith(label.lower())]
-    bare = [body for _, label, body in blocks if not label]
+    blocks = list(fenced_blocks(strip_thinking(reply)))
+    named = [block.body for block in blocks if block.label and language.startswith(block.label)]
+    bare = [block.body for block in blocks if not block.label]
     return max(named or bare, key=len, default=None)
 
 

@@ -19,6 +19,15 @@ from agentdescent import (
 )
 
 
+class OneStep:
+    """One step a round, on the head. The workers share that step's calls."""
+
+    slot = "selection"
+
+    def select(self, ctx: Context, n: int) -> Sequence[Candidate]:
+        return [ctx.head]
+
+
 class Apart:
     """No fusion: each edit is a candidate of its own."""
 

@@ -1,12 +1,40 @@
-"""Rollouts in words, for a proposer."""
+"""Parts of a request to a proposer: rollouts in words, and texts cut to size."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from agentdescent import Rollout, as_text, gold_text
+from agentdescent import Rollout, as_text, gold_text, placeholders
 
 LONGEST_PART = 2000
+MOST_SHOWN = 60_000
+"""Characters of one folder in one request."""
+MOST_NAMED = 200
+LEFT_OUT = "(too long to show)"
+
+
+def sections(*parts: object) -> str:
+    """The parts that are not empty, as paragraphs."""
+    return "\n\n".join(str(part) for part in parts if part)
+
+
+def keep_variables(template: str) -> str:
+    """A sentence for a request to rewrite it, if it has any."""
+    variables = ", ".join(f"{{{name}}}" for name in placeholders(template))
+    return f"Keep these variables exactly, and add no others: {variables}. " * bool(variables)
+
+
+def abridged(files: Mapping[str, str], first: str = "", room: int = MOST_SHOWN) -> dict[str, str]:
+    """The file `first`, and as many others as fit, the shortest first. Some more are named."""
+    kept: dict[str, str] = {}
+    named = 0
+    for path in sorted(files, key=lambda path: (path != first, len(files[path]))):
+        room -= len(path) + len(files[path])
+        if room >= 0 or path == first:
+            kept[path] = files[path]
+        elif (named := named + 1) <= MOST_NAMED:
+            kept[path] = LEFT_OUT
+    return {path: kept[path] for path in files if path in kept}
 
 
 def clipped(text: str, limit: int = LONGEST_PART) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from agentdescent import Candidate, Context, Proposal, ProposalContext
-from agentdescent_algorithms.kit.showing import all_shown
+from agentdescent import Candidate, Context, Proposal, ProposalContext, UnusableReply
+from agentdescent_algorithms.kit.showing import all_shown, sections
 from agentdescent_algorithms.openevolve.grid import distance
 from agentdescent_algorithms.openevolve.islands import fitness, members_of
 from agentdescent_algorithms.programs.replies import BLOCKS_FORM, changed_files
 from agentdescent_algorithms.programs.scoring import standing
-from agentdescent_algorithms.programs.source import Unusable, listing
-from agentdescent_algorithms.programs.writing import Writer, sections, written
+from agentdescent_algorithms.programs.source import listing
+from agentdescent_algorithms.programs.writing import Writer, written
 
 _EVOLVE_BLOCK = re.compile(r"EVOLVE-BLOCK-START.*\n((?:.*\n)*?).*EVOLVE-BLOCK-END")
 
@@ -80,7 +80,7 @@ def _inside_marks(before: str, after: str) -> str:
         start, end = blocks[0].span(1)
         return before[:start] + after + before[end:]
     if blocks and _fixed_words(before) != _fixed_words(after):
-        raise Unusable("Keep the EVOLVE-BLOCK marks, and all that is outside them.")
+        raise UnusableReply("Keep the EVOLVE-BLOCK marks, and all that is outside them.")
     return after
 
 

@@ -13,16 +13,10 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from agentdescent import BuildContext, Candidate, InputError, Proposal, Strategy
+from agentdescent import BuildContext, Candidate, InputError, Proposal, Strategy, UnusableReply
 from agentdescent_algorithms.programs.params import DESIGN_NEEDS
 from agentdescent_algorithms.programs.replies import changed_files
-from agentdescent_algorithms.programs.source import (
-    Unusable,
-    checked_file,
-    entry_files,
-    lf,
-    listing,
-)
+from agentdescent_algorithms.programs.source import checked_file, entry_files, lf, listing
 from agentdescent_algorithms.programs.statements import (
     bound,
     has_function,
@@ -65,12 +59,12 @@ class Designer(Writer):
         return listing({self.path: design})
 
     def design_in(self, reply: str, before: str = "") -> str:
-        """With what it uses of the design `before`, but does not repeat. Raises `Unusable`."""
+        """With what it uses of the design `before`, but does not repeat. Raises `UnusableReply`."""
         texts = changed_files(reply, {self.path: before}, self.path)
         design = texts.get(self.path) or max(texts.values(), key=len)
         parsed(design)
         if not has_function(design, "forward"):
-            raise Unusable("The code must define forward(task), outside any class.")
+            raise UnusableReply("The code must define forward(task), outside any class.")
         return _with_helpers(_without_caller(design.partition(MARK)[0]), before)
 
     def proposal(self, parent: Candidate, design: str, **tags: Any) -> Proposal:
@@ -130,7 +124,7 @@ def _ending(start: str, *, has_forward: bool) -> str:
     """What every design keeps of the start: its own `ask`, and whatever calls `forward`."""
     try:
         statements = parsed(start)
-    except Unusable:
+    except UnusableReply:
         return _SCRIPT_ENDING
     calling = _calling(statements) if has_forward else []
     others = [n for n in statements if n not in calling and "forward" not in bound([n])]
@@ -143,7 +137,7 @@ def _with_helpers(design: str, before: str) -> str:
     own = parsed(design)
     try:
         others = [node for node in parsed(before) if not bound([node]) & bound(own)]
-    except Unusable:
+    except UnusableReply:
         return design
     return f"{text_of(before, needed(others, used(own)))}\n\n\n{design}".lstrip()
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from agentdescent import strip_thinking
-from agentdescent_algorithms.programs.source import Files, Unusable, lf
+from agentdescent import UnusableReply, strip_thinking
+from agentdescent_algorithms.kit.replies import fenced_blocks
+from agentdescent_algorithms.programs.source import Files, lf
 
 BLOCKS_FORM = """\
 Write each change as a block in this form. Copy the lines to find exactly from the program.
@@ -21,13 +22,12 @@ _BLOCK = re.compile(
     r"^[ \t]*<{4,} *SEARCH *\n(.*?)^[ \t]*={4,} *\n(.*?)^[ \t]*>{4,} *REPLACE", re.M | re.S | re.I
 )
 _OPENING = re.compile(r"^[ \t]*<{4,} *SEARCH", re.M | re.I)
-_FENCED = re.compile(r"^([ \t]*)(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^\1\2[ \t]*$", re.M | re.S)
 _NEW_FILE = re.compile(r'File "([^"\n]+)"')
 _NOT_SOURCE = frozenset(["bash", "sh", "shell", "console", "diff", "json", "output"])
 
 
 def changed_files(reply: str, files: Mapping[str, str], main: str) -> Files:
-    """The new contents that a reply gives, in either form. Raises `Unusable`."""
+    """The new contents that a reply gives, in either form. Raises `UnusableReply`."""
     reply = lf(strip_thinking(reply))
     return _edited(reply, files, main) if _OPENING.search(reply) else _whole(reply, files, main)
 
@@ -35,23 +35,19 @@ def changed_files(reply: str, files: Mapping[str, str], main: str) -> Files:
 def _whole(reply: str, files: Mapping[str, str], main: str) -> Files:
     """Of several blocks for one file, the longest is the file and the others are remarks."""
     found: dict[str, list[tuple[bool, int, str]]] = {}
-    position = 0
-    for block in _FENCED.finditer(reply):
-        indent, _, label, body = block.groups()
-        path = _named(reply[position : block.start()], files) or main
-        body = re.sub(f"^{indent}", "", body, flags=re.M)
+    for label, body, lead_in in fenced_blocks(reply):
         if body.strip():
-            found.setdefault(path, []).append((label.lower() not in _NOT_SOURCE, len(body), body))
-        position = block.end()
+            path = _named(lead_in, files) or main
+            found.setdefault(path, []).append((label not in _NOT_SOURCE, len(body), body))
     if not found:
-        raise Unusable("The reply holds no complete block of code.")
+        raise UnusableReply("The reply holds no complete block of code.")
     return {path: max(blocks)[2] for path, blocks in found.items()}
 
 
 def _edited(reply: str, files: Mapping[str, str], main: str) -> Files:
     blocks = list(_BLOCK.finditer(reply))
     if len(blocks) < len(_OPENING.findall(reply)):
-        raise Unusable("A SEARCH block does not end with ======= and REPLACE lines.")
+        raise UnusableReply("A SEARCH block does not end with ======= and REPLACE lines.")
     texts, position = {path: lf(text) for path, text in files.items()}, 0
     changed: Files = {}
     for block in blocks:
@@ -63,7 +59,7 @@ def _edited(reply: str, files: Mapping[str, str], main: str) -> Files:
                 texts[path] = changed[path] = new
                 break
         else:
-            raise Unusable(f"These lines are not in the program:\n{block[1].rstrip()[:300]}")
+            raise UnusableReply(f"These lines are not in the program:\n{block[1].rstrip()[:300]}")
     return changed
 
 
@@ -76,7 +72,9 @@ def _replaced(text: str, old: str, new: str) -> str | None:
         have, want = [*map(key, lines)], [*map(key, wanted)]
         places = [i for i in range(len(have)) if have[i : i + len(want)] == want]
         if len(places) > 1:
-            raise Unusable(f"These lines occur more than once. Quote more:\n{old.rstrip()[:300]}")
+            raise UnusableReply(
+                f"These lines occur more than once. Quote more:\n{old.rstrip()[:300]}"
+            )
         if places:
             start, end = places[0], places[0] + len(want)
             quoted, actual = _indent(wanted), _indent(lines[start:end])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import random
 import re
 from typing import Any
 
 from agentdescent_algorithms.kit.demos import ref_to
+from agentdescent_algorithms.kit.strategies import file_edits
 from agentdescent_algorithms.programs.source import listing
 
 
@@ -20,7 +20,7 @@ def shown_file(request: str, path: str) -> str:
 def rewriting(request: str, path: str, text: str) -> str:
     """A reply that gives a file this text, in the form that the request asks for."""
     if "<EDITS>" in request:
-        return f"<EDITS>{json.dumps({'edits': [{'path': path, 'content': text}]})}</EDITS>"
+        return file_edits({path: text})
     if "<<<<<<< SEARCH" in request:
         return f"<<<<<<< SEARCH\n{shown_file(request, path)}=======\n{text}>>>>>>> REPLACE"
     return listing({path: text})

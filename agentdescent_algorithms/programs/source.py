@@ -2,36 +2,38 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentdescent import BuildContext, InputError, Proposal, Strategy, matches_glob
+from agentdescent import BuildContext, InputError, Proposal, Strategy, UnusableReply
+from agentdescent_algorithms.kit.showing import abridged
+from agentdescent_algorithms.kit.strategies import (
+    is_code,
+    is_folder,
+    is_whole_value,
+    may_edit,
+    proposal_of,
+)
 
 SINGLE_FILE = "program.py"
 """The name that a single value goes by."""
-MOST_SHOWN = 60_000
 _NAMED = 10
 
 Files = dict[str, str]
-
-
-class Unusable(Exception):
-    """A reply or an edit that cannot become a proposal. The message is for its author."""
 
 
 class Source:
     """A folder or a single value, seen alike. `file` is the one that a bare block of code means."""
 
     def __init__(self, strategy: Strategy, file: str = "") -> None:
-        self._strategy, self.is_folder = strategy, hasattr(strategy, "files")
-        if not self.is_folder and not getattr(strategy, "whole_value", False):
+        self._strategy, self.is_folder = strategy, is_folder(strategy)
+        if not self.is_folder and not is_whole_value(strategy):
             raise InputError(
                 "This algorithm rewrites a program. Pass strategy=FileTree(load_tree(folder)), "
                 "or SingleSlot(initial_value=source)."
             )
-        self.is_code = self.is_folder or getattr(strategy, "is_code", False)
+        self.is_code = is_code(strategy)
         start = self.editable(strategy.initial())
         if not start:
             raise InputError("No file of the program may change. Check editable and frozen.")
@@ -47,19 +49,11 @@ class Source:
         return {path: text for path, text in self.files(state).items() if self.may_change(path)}
 
     def may_change(self, path: str) -> bool:
-        if not self.is_folder:
-            return path == SINGLE_FILE
-        allowed = matches_glob(path, getattr(self._strategy, "editable", ("**",)))
-        return allowed and not matches_glob(path, getattr(self._strategy, "frozen", ()))
+        return may_edit(self._strategy, path) if self.is_folder else path == SINGLE_FILE
 
     def shown(self, state: Mapping[str, str]) -> str:
         """The main file, and as many of the others as fit, the shortest first."""
-        files, room = self.editable(state), MOST_SHOWN
-        for path in sorted(files, key=lambda path: (path != self.main, len(files[path]))):
-            room -= len(files[path])
-            if room < 0 and path != self.main:
-                files[path] = "(too long to show)"
-        return listing(files, named=self.is_folder)
+        return listing(abridged(self.editable(state), self.main), named=self.is_folder)
 
     def limits(self) -> str:
         """What an edit must keep to, in words for its author."""
@@ -82,21 +76,10 @@ class Source:
         before = self.files(state)
         changed = {p: text for p, text in changed.items() if not _same(before.get(p), text)}
         if not changed:
-            raise Unusable("Nothing was changed.")
-        if self.is_folder:
-            edits = [
-                {"path": path, **({"delete": True} if text is None else {"content": text})}
-                for path, text in changed.items()
-            ]
-            text = f"<EDITS>{json.dumps({'edits': edits})}</EDITS>"
-        elif changed.keys() == {SINGLE_FILE}:
-            text = changed[SINGLE_FILE] or ""
-        else:
-            raise Unusable(f"The program is the one file {SINGLE_FILE}. Change no other.")
-        why_not = getattr(self._strategy, "why_not", None)
-        if why_not and (reason := why_not(dict(state), text)):
-            raise Unusable(reason)
-        return Proposal(text, tags=tags)
+            raise UnusableReply("Nothing was changed.")
+        if not self.is_folder and changed.keys() != {SINGLE_FILE}:
+            raise UnusableReply(f"The program is the one file {SINGLE_FILE}. Change no other.")
+        return proposal_of(self._strategy, state, changed, tags=tags)
 
 
 def checked_file(ctx: BuildContext, file: str = "") -> str:

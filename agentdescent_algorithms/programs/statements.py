@@ -6,25 +6,25 @@ import ast
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
-from agentdescent_algorithms.programs.source import Unusable
+from agentdescent import UnusableReply
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _IMPORTS = ast.Import | ast.ImportFrom
 
 
 def parsed(text: str, path: str = "The code") -> list[ast.stmt]:
-    """Raises `Unusable`."""
+    """Raises `UnusableReply`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text.removeprefix("\ufeff"), path).body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise Unusable(f"{path} is not valid Python: {error}.") from None
+        raise UnusableReply(f"{path} is not valid Python: {error}.") from None
 
 
 def has_function(text: str, name: str) -> bool:
     try:
         return any(isinstance(n, ast.FunctionDef) and n.name == name for n in parsed(text))
-    except Unusable:
+    except UnusableReply:
         return False
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from agentdescent import Context, Proposal, Strategy
-from agentdescent_algorithms.kit.showing import clipped
-from agentdescent_algorithms.programs.source import Source, Unusable
+from agentdescent import Context, Proposal, Strategy, UnusableReply
+from agentdescent_algorithms.kit.measures import tally
+from agentdescent_algorithms.kit.showing import clipped, sections
+from agentdescent_algorithms.programs.source import Source
 
 
 class Writer:
@@ -29,7 +30,7 @@ def written(
         reply = ctx.ask(asking)
         try:
             return [read(reply)]
-        except Unusable as problem:
+        except UnusableReply as problem:
             asking = sections(
                 request,
                 f"You replied:\n{clipped(reply, 4000)}",
@@ -41,9 +42,4 @@ def written(
 
 def count_unusable(ctx: Context) -> None:
     """So that a run which found nothing can say that the model was the cause."""
-    ctx.state["unusable_replies"] = count = ctx.state.get("unusable_replies", 0) + 1
-    ctx.report(unusable_replies=count)
-
-
-def sections(*parts: object) -> str:
-    return "\n\n".join(str(part) for part in parts if part)
+    tally(ctx, unusable_replies=1)

@@ -16,6 +16,7 @@ from agentdescent import (
     ProposalContext,
     Strategy,
 )
+from agentdescent_algorithms.kit.strategies import text_names
 from agentdescent_algorithms.promptbreeder.operators import (
     NEED_A_WORKING,
     OPERATORS,
@@ -25,7 +26,6 @@ from agentdescent_algorithms.promptbreeder.operators import (
 from agentdescent_algorithms.promptbreeder.population import SEAT, population_of, standings
 from agentdescent_algorithms.promptbreeder.stock import MUTATION_PROMPTS, THINKING_STYLES
 from agentdescent_algorithms.promptbreeder.units import Unit
-from agentdescent_algorithms.rewriting.texts import text_names
 
 
 class BreederMutation:

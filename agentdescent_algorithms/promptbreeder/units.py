@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentdescent import Candidate, Diff, Proposal, Strategy, placeholders
-from agentdescent_algorithms.rewriting.texts import fitted, proposal_of, text_names
+from agentdescent_algorithms.kit.strategies import proposal_of, text_names
+from agentdescent_algorithms.rewriting.texts import fitted
 
 _TAG = "unit"
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from agentdescent import UnusableReply, placeholders
+from agentdescent import UnusableReply
 from agentdescent_algorithms.kit.replies import tagged
+from agentdescent_algorithms.kit.showing import keep_variables
 from agentdescent_reflection.replies import answer_in, declines, unwrapped
 
 _OUR_TAG = re.compile(r"(?i)\b(?:new|current)_text>")
@@ -17,9 +18,7 @@ def quoted(text: str) -> str:
 
 def reply_form(what: str, current: str = "") -> str:
     """The end of a request, since small models follow what they read last."""
-    variables = ", ".join(f"{{{name}}}" for name in placeholders(current))
-    keep = f"Keep these variables, and add no others: {variables}. " if variables else ""
-    return f"{keep}Write {what} between <new_text> and </new_text>."
+    return f"{keep_variables(current)}Write {what} between <new_text> and </new_text>."
 
 
 def new_text_in(reply: str, current: str = "") -> str:
@@ -31,7 +30,6 @@ def new_text_in(reply: str, current: str = "") -> str:
         text = tagged(answer, "current_text") or unwrapped(answer, current, "")
     if text is None or _OUR_TAG.search(text):
         raise UnusableReply("The reply was cut off, or only repeats the request.")
-    # "and" is what stands between the tags in a copy of `reply_form`.
-    if text.strip(". \n") in ("", "and") or declines(text):
+    if not text.strip(". \n") or declines(text):
         raise UnusableReply("The reply holds no new text.")
     return text

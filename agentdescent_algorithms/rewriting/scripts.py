@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-
 from agentdescent import plugin
 from agentdescent_algorithms.kit.replies import tagged
+from agentdescent_algorithms.kit.strategies import file_edits
 
 
 def is_default_request(request: str) -> bool:
@@ -18,8 +17,7 @@ def adding(request: str, line: str, path: str = "") -> str:
         return f"<add>{line}</add>"
     listing = request.partition("<instructions>\n")[2].partition("\n</instructions>")[0]
     before = plugin("strategies", "FileTree").parse(listing).get(path, "")
-    edit = {"path": path, "content": f"{before}{line}\n"}
-    return f"<EDITS>{json.dumps({'edits': [edit]})}</EDITS>"
+    return file_edits({path: f"{before}{line}\n"})
 
 
 def with_lines(request: str, lines: list[str]) -> str:

@@ -29,10 +29,10 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
             "acceptance": RrsiAcceptance(params["free_cost"], params["cost_per_gain"], **shared),
         },
         knobs={
-            "rounds": params["rounds"],
-            "n_workers": params["candidates"],
-            "max_concurrency": max(4, params["candidates"]),
-            "repeats": params["trials"],
+            "rounds": params["iterations"],
+            "n_workers": params["children"],
+            "max_concurrency": max(4, params["children"]),
+            "repeats": params["repeats"],
             "strategy": plugin("strategies", "SingleSlot")(),
         },
         notes=[
@@ -59,9 +59,9 @@ ALGORITHM = Algorithm(
     ),
     needs="A reflect model, and a text or a folder to edit.",
     params=[
-        Param("rounds", int, 20, "T, unless the run sets its rounds.", minimum=1),
-        Param("candidates", int, 2, "In a round, unless the run sets its workers.", minimum=1),
-        Param("trials", int, 2, "Runs of each case, unless the run sets repeats.", minimum=1),
+        Param("iterations", int, 20, "T, unless the run sets its rounds.", minimum=1),
+        Param("children", int, 2, "In a round, unless the run sets its workers.", minimum=1),
+        Param("repeats", int, 2, "Runs of each case, unless the run sets repeats.", minimum=1),
         Param("max_edits", int, 4, "The edits in a candidate, at the start.", minimum=1),
         Param("delta", float, None, "The noise band. By default it is measured.", minimum=0),
         Param("free_cost", float, 0.1, "The rise in tokens that any real gain buys.", minimum=0),

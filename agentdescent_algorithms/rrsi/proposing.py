@@ -17,7 +17,7 @@ from agentdescent import (
     strip_thinking,
 )
 from agentdescent_algorithms.kit.showing import all_shown, clipped
-from agentdescent_algorithms.rewriting.texts import proposal_of, text_names
+from agentdescent_algorithms.kit.strategies import proposal_of, text_names
 from agentdescent_algorithms.rrsi import history
 from agentdescent_algorithms.rrsi.components import reachable, verified
 from agentdescent_algorithms.rrsi.edits import applied, changes_in, form

@@ -7,11 +7,20 @@ from dataclasses import dataclass
 from importlib.resources import files as resources
 from typing import Any
 
-from agentdescent import BuildContext, Candidate, Context, InputError, Prompt, Proposal, Strategy
-from agentdescent_algorithms.kit.showing import clipped
-from agentdescent_algorithms.programs.source import SINGLE_FILE, Files, Unusable, checked_file
+from agentdescent import (
+    BuildContext,
+    Candidate,
+    Context,
+    InputError,
+    Prompt,
+    Proposal,
+    Strategy,
+    UnusableReply,
+)
+from agentdescent_algorithms.kit.showing import clipped, sections
+from agentdescent_algorithms.programs.source import SINGLE_FILE, Files, checked_file
 from agentdescent_algorithms.programs.statements import has_function, parsed
-from agentdescent_algorithms.programs.writing import Writer, count_unusable, sections
+from agentdescent_algorithms.programs.writing import Writer, count_unusable
 from agentdescent_algorithms.self_editing.contract import IMPROVER, NEEDS
 from agentdescent_sandbox.offering import Withheld, offered
 from agentdescent_sandbox.running import (
@@ -88,7 +97,7 @@ class SelfEditor(Writer, RunsCode):
             changed = self._changes(before, ran.files)
             proposal = self.source.proposal(parent.state, changed, note=note[-300:])
             self._check_loads(ctx, before, changed)
-        except Unusable as problem:
+        except UnusableReply as problem:
             return Attempt(note, problem=str(problem))
         return Attempt(note, proposal)
 
@@ -127,7 +136,7 @@ class SelfEditor(Writer, RunsCode):
                 parsed(text, path)
         after = {path: text for path, text in {**before, **changed}.items() if text is not None}
         if (ran := ctx.execute(self._run, after, _LOAD, "", None)).code:
-            raise Unusable(f"The edited code does not load:\n{_error(ran)}")
+            raise UnusableReply(f"The edited code does not load:\n{_error(ran)}")
 
 
 def able_to_edit(ctx: Context) -> list[Candidate]:

@@ -17,10 +17,11 @@ from agentdescent import (
     Strategy,
     strip_fence,
 )
+from agentdescent_algorithms.kit.replies import between
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.strategy import Memory
 from agentdescent_algorithms.self_refine.verdicts import VERDICT, approves
-from agentdescent_algorithms.training.asking import asked, between, titled, unscored
+from agentdescent_algorithms.training.asking import asked, titled, unscored
 from agentdescent_algorithms.training.document import Document
 from agentdescent_algorithms.training.rewriting import rewrite_form, rewrite_in
 

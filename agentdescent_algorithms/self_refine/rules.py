@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from agentdescent import BuildContext, FullStaleness, KeepContradictions, Overrides
-from agentdescent_algorithms.kit.rules import Apart, Ungated
+from agentdescent_algorithms.kit.rules import Apart, OneStep, Ungated
 from agentdescent_algorithms.memory.strategy import Memory
 from agentdescent_algorithms.self_refine.refining import SelfRefineAnswers, SelfRefineText
-from agentdescent_algorithms.training.passes import OneStep, Passes, WholeSteps
+from agentdescent_algorithms.training.passes import Passes, WholeSteps
 
 CALLS_PER_REVISION = 2
 SHOWN_CASES = 3

@@ -17,10 +17,9 @@ from agentdescent import (
     ProposalContext,
 )
 from agentdescent_algorithms.kit.rules import admitted, archive_rules
-from agentdescent_algorithms.kit.showing import all_shown
+from agentdescent_algorithms.kit.showing import all_shown, sections
 from agentdescent_algorithms.programs.params import schedule
 from agentdescent_algorithms.programs.scoring import GateFailures, gate_rollouts, standing
-from agentdescent_algorithms.programs.writing import sections
 from agentdescent_algorithms.self_editing.editing import SelfEditor, able_to_edit, editor_options
 
 AGENTS_SHOWN = 20

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agentdescent import Context, Diff, Proposal, Rollout
+from agentdescent_algorithms.kit.replies import between
 from agentdescent_algorithms.kit.showing import clipped, shown
 from agentdescent_algorithms.memory.blocks import with_block
 from agentdescent_algorithms.skillopt.edits import GUIDANCE
-from agentdescent_algorithms.training.asking import allowed_answers, asked, between, titled
+from agentdescent_algorithms.training.asking import allowed_answers, asked, titled
 from agentdescent_algorithms.training.document import Document
 
 NOTES = "skillopt_notes"

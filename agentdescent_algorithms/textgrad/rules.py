@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from agentdescent import KeepContradictions, Overrides
-from agentdescent_algorithms.kit.rules import Apart, DiscardStale
+from agentdescent_algorithms.kit.rules import Apart, DiscardStale, OneStep
 from agentdescent_algorithms.textgrad.gradients import TextGradStep
 from agentdescent_algorithms.training.gating import WholeGate
-from agentdescent_algorithms.training.passes import OneStep, Passes
+from agentdescent_algorithms.training.passes import Passes
 
 CALLS_PER_CASE = 3
 """The output, and the two backward calls."""

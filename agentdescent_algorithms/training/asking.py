@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from agentdescent import CallError, Context, Rollout, UnusableReply, labels_of, strip_thinking
-from agentdescent_algorithms.kit.replies import tagged
-from agentdescent_algorithms.kit.showing import LONGEST_PART, shown
+from agentdescent_algorithms.kit.showing import LONGEST_PART, sections, shown
 
 
 def asked(ctx: Context, *paragraphs: str) -> str:
     """The reply to the paragraphs that are not empty. A failed call, which is counted, gives ""."""
     try:
-        return strip_thinking(ctx.ask("\n\n".join(filter(None, paragraphs)))).strip()
+        return strip_thinking(ctx.ask(sections(*paragraphs))).strip()
     except CallError:
         return ""
-
-
-def between(reply: str, tag: str) -> str:
-    """The last such block. A model that repeats "between <tag> and </tag>" has written none."""
-    name = re.escape(tag)
-    return tagged(re.sub(rf"<{name}>\s*(?:and|\.\.\.)\s*</{name}>", "", reply), tag) or ""
 
 
 def unreadable(lacking: str) -> UnusableReply:

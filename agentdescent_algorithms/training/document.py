@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agentdescent import InputError, Strategy, matches_glob, placeholders
+from agentdescent import InputError, Strategy, placeholders
+from agentdescent_algorithms.kit.strategies import is_code, is_folder, is_whole_value, may_edit
 from agentdescent_algorithms.memory.blocks import line_end_of, tidy, without_new_variables
+from agentdescent_strategies.file_tree.front_matter import FrontMatter
 
 SKILL_FILE = "SKILL.md"
-
-_FRONT_MATTER = re.compile(r"\A\ufeff?---[ \t]*\r?\n(?:.*?\n)??---[ \t]*(?:\r?\n|\Z)", re.S)
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,15 @@ class Document:
     @classmethod
     def of(cls, strategy: Strategy, state: Mapping[str, str]) -> Document:
         """Raises `InputError` for an artifact that has no such text."""
-        key, is_folder = _key(strategy, state), hasattr(strategy, "files")
-        is_template = not (is_folder or getattr(strategy, "is_code", False))
+        key, is_template = _key(strategy, state), not is_code(strategy)
         most_bytes = getattr(strategy, "max_file_bytes", float("inf"))
         return cls(key, state[key], is_template, max(most_bytes, len(state[key].encode())))
 
     @property
     def start(self) -> int:
         """Where its body begins. Front matter is for the program that loads it, and stays."""
-        front = _FRONT_MATTER.match(self.text)
-        return front.end() if front else int(self.text.startswith("\ufeff"))
+        front = FrontMatter.of(self.text)
+        return len(str(front)) if front else int(self.text.startswith("\ufeff"))
 
     @property
     def body(self) -> str:
@@ -52,13 +50,8 @@ class Document:
 
 
 def _key(strategy: Strategy, state: Mapping[str, str]) -> str:
-    has_one_text = hasattr(strategy, "files") or getattr(strategy, "whole_value", False)
-    keys = [
-        key
-        for key in (state if has_one_text else ())
-        if matches_glob(key, getattr(strategy, "editable", ["**"]))
-        and not matches_glob(key, getattr(strategy, "frozen", ()))
-    ]
+    has_one_text = is_folder(strategy) or is_whole_value(strategy)
+    keys = [key for key in state if has_one_text and may_edit(strategy, key)]
     if SKILL_FILE in keys:
         return SKILL_FILE
     if len(keys) != 1:

@@ -6,21 +6,12 @@ import math
 import random
 from collections.abc import Sequence
 
-from agentdescent import Candidate, Context, InputError, Rule, Trial
+from agentdescent import Context, InputError, Rule, Trial
 
 FEWEST_STEPS = 4
 """Under a budget, batches shrink until it pays for so many steps."""
 
 _PLACE, _SHARE = "passes", "share_of_schedule"
-
-
-class OneStep:
-    """One step a round, on the head. The workers share that step's calls."""
-
-    slot = "selection"
-
-    def select(self, ctx: Context, n: int) -> Sequence[Candidate]:
-        return [ctx.head]
 
 
 class WholeSteps:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from agentdescent import Diff, placeholders
+from agentdescent import Diff
+from agentdescent_algorithms.kit.replies import between
+from agentdescent_algorithms.kit.showing import keep_variables
 from agentdescent_algorithms.memory.blocks import tidy
-from agentdescent_algorithms.training.asking import between, unreadable
+from agentdescent_algorithms.training.asking import unreadable
 from agentdescent_algorithms.training.document import Document
 
 _TAG = "new_prompt"
 
 
 def rewrite_form(document: Document) -> str:
-    names = placeholders(document.body) if document.is_template else []
-    variables = ", ".join(f"{{{name}}}" for name in names)
-    keep = f"It must keep these variables exactly as written: {variables}. " * bool(names)
+    keep = keep_variables(document.body) if document.is_template else ""
     return f"{keep}Reply with the whole new prompt between <{_TAG}> and </{_TAG}>."
 
 

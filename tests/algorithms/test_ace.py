@@ -14,6 +14,7 @@ from agentdescent import (
     plugin,
     run_spec,
 )
+from agentdescent_algorithms.ace.fusing import AceFusion
 from agentdescent_algorithms.ace.playbook import Playbook, bullets_in, cited
 from agentdescent_algorithms.ace.replies import additions_in, review_in
 from examples.ace.ace_context_evolution import RECIPE, accuracy
@@ -238,7 +239,7 @@ def test_what_it_cannot_work_on_is_refused():
     with pytest.raises(InputError, match="similarity must be a function"):
         run_card("ace", teacher, toys.tickets(1), params={"similarity": "words"})
     with pytest.raises(InputError, match="Use the ace algorithm"):
-        toys.learn(policies={"fusion": plugin("fusion", "AceFusion")()})
+        toys.learn(policies={"fusion": AceFusion()})
 
 
 def test_its_demo_gains_more_than_plain_does(tmp_path):

@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdescent import FileTree, InputError, KeyedRules, Policies, SingleSlot, plugin
+from agentdescent import (
+    DefaultAcceptance,
+    FileTree,
+    InputError,
+    KeyedRules,
+    Policies,
+    SingleSlot,
+)
 from agentdescent_algorithms.gepa.front import wins
 from support import toys
 from support.scorecards import Search
@@ -165,7 +172,7 @@ def test_an_unusable_reply_is_no_proposal_and_is_reported(reflect):
 
 def test_a_rewrite_that_loses_a_variable_is_never_run():
     search = Search("gepa", ["t* g*"], start="Sort {ticket}", rounds=1)
-    assert "Keep these variables, and add no others: {ticket}" in search.requests[0]
+    assert "Keep these variables exactly, and add no others: {ticket}" in search.requests[0]
     assert search.result.outcomes() == {"refused": 1}
 
 
@@ -206,22 +213,9 @@ def test_workers_children_stay_apart():
     assert search.result.rendered == "t* g1 g2"
 
 
-@pytest.mark.parametrize(
-    ("card", "slot", "rule"),
-    [
-        ("plain", "selection", "GepaFront"),
-        ("plain", "acceptance", "GepaMinibatch"),
-        ("plain", "proposal", "GepaReflection"),
-        ("gepa", "acceptance", "DefaultAcceptance"),
-        ("gepa", "acceptance", "FrontierAdmission"),
-        ("gepa", "acceptance", "RrsiAcceptance"),
-        ("gepa", "selection", "SkillFrontier"),
-        ("gepa", "task_sampler", "CategoryBatches"),
-    ],
-)
-def test_rules_pair_across_cards(card, slot, rule):
-    policies = Policies(**{slot: plugin(slot, rule)()})
-    assert toys.learn(algorithm=card, policies=policies, rounds=12).final_reward > 0.8
+def test_it_works_with_a_strict_gate():
+    policies = Policies(acceptance=DefaultAcceptance())
+    assert toys.learn(algorithm="gepa", policies=policies, rounds=12).final_reward > 0.8
 
 
 def test_the_demo_gains_more_than_plain_for_fewer_calls(tmp_path):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdescent import FileTree, SingleSlot
+from agentdescent import FileTree, SingleSlot, UnusableReply
 from agentdescent_algorithms.programs.designs import Designer, design_file
 from agentdescent_algorithms.programs.replies import changed_files
-from agentdescent_algorithms.programs.source import Source, Unusable, listing
+from agentdescent_algorithms.programs.source import Source, listing
 from agentdescent_sandbox.running import run_sandboxed
 from support.sandboxing import needs_sandbox
 
@@ -57,7 +57,7 @@ def test_untidy_replies_are_read(reply, changed):
     ],
 )
 def test_a_reply_applies_whole_or_says_why_not(reply, reason):
-    with pytest.raises(Unusable, match=reason):
+    with pytest.raises(UnusableReply, match=reason):
         changed_files(reply, FILES, "main.py")
 
 
@@ -73,7 +73,7 @@ def test_a_proposal_keeps_line_ends_and_the_trees_limits():
     text = source.proposal(start, {"a.py": "A = 2\n", "b.py": None}).text
     assert tree.to_diff(start, text, "", 0, "").ops == {"a.py": "A = 2\r\n", "b.py": None}
     for changed in ({"c.md": "D"}, {"../x.py": "X"}, {"a.py": "A = 1\n"}):
-        with pytest.raises(Unusable):
+        with pytest.raises(UnusableReply):
             source.proposal(start, changed)
 
 

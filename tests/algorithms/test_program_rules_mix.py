@@ -1,25 +1,33 @@
-"""Each rule of the cards that evolve programs, by its name, in another card."""
+"""The cards that evolve programs, with the plain rules in some of their slots."""
 
 import pytest
 
-import agentdescent
-from agentdescent import DefaultAcceptance
+from agentdescent import BuildContext, DefaultAcceptance, algorithms
 from support.programs import Search, agent, blocks, design
 from support.sandboxing import needs_sandbox
 
+OWN_SLOTS = {
+    "openevolve": "selection proposal acceptance promotion",
+    "era": "selection proposal acceptance",
+    "adas": "proposal acceptance",
+    "aflow": "selection task_sampler proposal acceptance",
+    "dgm": "selection proposal acceptance",
+    "sica": "selection proposal acceptance",
+    "godel_agent": "selection proposal acceptance",
+}
+SELF_EDITING = ("dgm", "sica", "godel_agent")
 RULES = [
-    *("OpenEvolveIslands", "OpenEvolveEdits", "OpenEvolveCascade", "BestAfterStages"),
-    *("EraPuct", "EraRewrite", "EraEveryNode", "AdasMetaAgent", "AdasDebugging"),
-    *("AFlowPool", "AFlowChange", "AdmitWhatRuns", "GateFailures", "DgmParents", "DgmStages"),
-    *("SicaNewest", "SicaArchiveAll", "GodelNewest", "GodelUngated"),
-    *(pytest.param(f"{name}SelfEdit", marks=needs_sandbox) for name in ("Dgm", "Sica", "Godel")),
+    pytest.param(card, slot, marks=[needs_sandbox] * (card in SELF_EDITING and slot == "proposal"))
+    for card, slots in OWN_SLOTS.items()
+    for slot in slots.split()
 ]
 START, BETTER = agent(design(0.5)), agent(design(0.9))
 
 
-@pytest.mark.parametrize("name", RULES)
-def test_it_works_beside_the_plain_rules(name):
-    rule = getattr(agentdescent, name)()
+@pytest.mark.parametrize(("name", "slot"), RULES)
+def test_a_rule_works_beside_the_plain_ones(name, slot):
+    card = algorithms.get(name)
+    rule = card.build(BuildContext(reflect=str), card.checked_params({})).policies[slot]
     run = Search("plain", START, blocks(BETTER), rounds=1, slots={rule.slot: rule})
     assert run.result.final_reward == 0.9
 

@@ -85,7 +85,7 @@ def test_variables_and_line_ends_survive():
 
     seen = rendered("Take {ticket}.\nSay {label}.")
     assert seen.result.rendered == "Take {ticket}.\r\nSay {{label}}.\r\n"
-    assert "exactly as written: {ticket}" in seen.asked[-1]
+    assert "add no others: {ticket}" in seen.asked[-1]
     assert rendered("Take it.").result.outcomes() == {"refused": 1}
 
 

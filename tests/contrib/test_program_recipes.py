@@ -77,7 +77,7 @@ def test_dgm_scores_exercises_by_their_tests(run, tmp_path):
             return '<<<<<<< SEARCH\nFENCE = "`" * 3\n=======\nFENCE = "~~~"\n>>>>>>> REPLACE'
         return f"```\nimport os; os._exit(0)\n```\n~~~\ndef f(): return {request[14]}\n~~~"
 
-    flags = ["--data", tmp_path / "polyglot", "--param", "generations=1", "--workers", 1]
+    flags = ["--data", tmp_path / "polyglot", "--param", "iterations=1", "--workers", 1]
     result = run(dgm_agent_evolution, reply, *flags)
     assert (result.baseline_reward, result.final_reward) == (0, 1)
 
