@@ -133,9 +133,15 @@ class Experiment:
         """Estimates to report. Those that steer the search lean on the tasks that it ran most."""
         credit = Credit(self._rows[-WINDOW:], self._priors, evenly=True)
         for edit in self.ctx.edits:
-            is_estimated = edit.undoes is None and "measured_alone" not in edit.tags
-            if is_estimated and credit.has_seen(number := self.number(edit)):
-                self.ctx.note(edit, effect=credit.belief(number, self._priors[number]).mean)
+            if edit.undoes is None and "measured_alone" not in edit.tags:
+                self.note_effect(edit, credit)
+
+    def note_effect(self, edit: Edit, credit: Credit | None = None) -> None:
+        """An edit that no rollout has tested has only its prior, which is no measurement."""
+        credit, number = credit or self._credit, self.number(edit)
+        if credit.has_seen(number):
+            mean, sd = credit.belief(number, self._priors[number])
+            self.ctx.note(edit, effect=mean, effect_sd=sd)
 
     def is_open(self, task_id: str) -> bool:
         """Whether a task still needs an edit: nothing that looks worth keeping has mended it."""

@@ -64,6 +64,10 @@ class ClearGains(Part):
         experiment, ctx = self.experiment, self.experiment.ctx
         if not experiment.is_masked:  # No more evidence will come, so there is no point in waiting.
             return Merge(ctx.fitting(diffs) or diffs[:1])
+        if artifact is not ctx.head:  # No mask will run these. Dropped, their cases are open again.
+            for edit in diffs:
+                ctx.drop(edit, "the staleness rule left it on an older version")
+            return None
         if not ctx.last_merge and not self._has_news():
             return None
         beliefs = self._pruned({f: experiment.net(f.edit) for f in experiment.factors()})
@@ -102,7 +106,7 @@ class ClearGains(Part):
                 lost[factor] = "it does harm on other cases" if harms else _NO_GAIN
         for factor, reason in lost.items():
             if not ctx.last_merge:
-                ctx.note(factor.edit, effect=self.experiment.belief(factor.edit).mean)
+                self.experiment.note_effect(factor.edit)
             ctx.drop(factor.edit, reason)
         return {factor: belief for factor, belief in beliefs.items() if factor not in lost}
 

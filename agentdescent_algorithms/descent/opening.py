@@ -11,7 +11,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from agentdescent import Context, Edit, Rollout
-from agentdescent_algorithms.kit.strategies import is_code
+from agentdescent.toolkit import holds_code
 
 NEARLY_ALL_FAIL = 0.3
 FEWEST_SCORES = 6
@@ -63,7 +63,7 @@ class Opening:
         scores = self._ctx.scores(self._ctx.head).values()
         all_fail = len(scores) >= FEWEST_SCORES and fmean(scores) < NEARLY_ALL_FAIL
         # A program that fails in many ways has many bugs.
-        may_begin = "began" not in self._state and not is_code(self._ctx.strategy)
+        may_begin = "began" not in self._state and not holds_code(self._ctx.strategy)
         if all_fail and may_begin and is_called_for():
             self._state.update(began=True, head=self._ctx.head.id)
 

@@ -18,11 +18,6 @@ def is_whole_value(strategy: Strategy | None) -> bool:
     return bool(getattr(strategy, "whole_value", False))
 
 
-def is_code(strategy: Strategy | None) -> bool:
-    """Whether it is a program or a folder, and so no prompt with variables to fill."""
-    return is_folder(strategy) or bool(getattr(strategy, "is_code", False))
-
-
 def may_edit(strategy: Strategy, name: str) -> bool:
     editable, frozen = getattr(strategy, "editable", ["**"]), getattr(strategy, "frozen", ())
     return matches_glob(name, editable) and not matches_glob(name, frozen)

@@ -7,14 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentdescent import BuildContext, InputError, Proposal, Strategy, UnusableReply
+from agentdescent.toolkit import holds_code
 from agentdescent_algorithms.kit.showing import abridged
-from agentdescent_algorithms.kit.strategies import (
-    is_code,
-    is_folder,
-    is_whole_value,
-    may_edit,
-    proposal_of,
-)
+from agentdescent_algorithms.kit.strategies import is_folder, is_whole_value, may_edit, proposal_of
 
 SINGLE_FILE = "program.py"
 """The name that a single value goes by."""
@@ -33,7 +28,7 @@ class Source:
                 "This algorithm rewrites a program. Pass strategy=FileTree(load_tree(folder)), "
                 "or SingleSlot(initial_value=source)."
             )
-        self.is_code = is_code(strategy)
+        self.is_code = holds_code(strategy)
         start = self.editable(strategy.initial())
         if not start:
             raise InputError("No file of the program may change. Check editable and frozen.")

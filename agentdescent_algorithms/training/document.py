@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agentdescent import InputError, Strategy, placeholders
-from agentdescent_algorithms.kit.strategies import is_code, is_folder, is_whole_value, may_edit
+from agentdescent.toolkit import holds_code
+from agentdescent_algorithms.kit.strategies import is_folder, is_whole_value, may_edit
 from agentdescent_algorithms.memory.blocks import line_end_of, tidy, without_new_variables
 from agentdescent_strategies.file_tree.front_matter import FrontMatter
 
@@ -23,7 +24,7 @@ class Document:
     @classmethod
     def of(cls, strategy: Strategy, state: Mapping[str, str]) -> Document:
         """Raises `InputError` for an artifact that has no such text."""
-        key, is_template = _key(strategy, state), not is_code(strategy)
+        key, is_template = _key(strategy, state), not holds_code(strategy)
         most_bytes = getattr(strategy, "max_file_bytes", float("inf"))
         return cls(key, state[key], is_template, max(most_bytes, len(state[key].encode())))
 

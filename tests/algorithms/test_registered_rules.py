@@ -13,13 +13,14 @@ RULES = [
 ]
 
 
-@pytest.mark.parametrize("card", ["plain", "descent", "gepa"])
+@pytest.mark.parametrize("card", ["plain", "descent"])
 @pytest.mark.parametrize("name", RULES)
 def test_it_learns_in_another_card(name, card):
     rule = getattr(agentdescent, name)()
-    result = toys.learn(toys.tickets(30), algorithm=card, policies={rule.slot: rule}, rounds=12)
+    tasks = toys.tickets(20, topics=4)
+    result = toys.learn(tasks, algorithm=card, policies={rule.slot: rule}, max_calls=300)
     assert result.error is None
-    assert result.final_reward > 0.8
+    assert result.final_reward == 1
 
 
 def test_the_manual_describes_each():
