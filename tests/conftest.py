@@ -15,6 +15,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--short", action="store_true", help="only the tests marked short")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--short"):
+        items[:] = [item for item in items if item.get_closest_marker("short")]
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """No test reads or writes the developer's own runs, or can reach a real provider."""

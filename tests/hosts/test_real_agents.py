@@ -34,6 +34,7 @@ def workspace(real):
     return folder
 
 
+@pytest.mark.short
 def test_a_rollout_sees_the_candidate_and_nothing_of_the_users(real, workspace):
     agent = agent_of(real)
     put_skill(workspace / agent.skills_folder, "sums", "CANDIDATE")

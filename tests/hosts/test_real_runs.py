@@ -79,6 +79,7 @@ def test_rollouts_carry_the_candidate_skill(real):
     assert not any(KEY.encode() in content for content, _ in stored.values())
 
 
+@pytest.mark.short
 def test_a_signed_out_cli_stops_the_run_with_no_score(real, monkeypatch):
     monkeypatch.delenv(real.key_variable)
     real.server.model = lambda asked: error(401, "No key was sent.")
@@ -93,6 +94,7 @@ def test_a_signed_out_cli_stops_the_run_with_no_score(real, monkeypatch):
 
 
 @pytest.mark.parametrize("real", ["claude-code"], indirect=True)
+@pytest.mark.short
 def test_a_plugin_is_improved_and_an_edit_to_its_hooks_is_refused(real):
     hook = {"type": "command", "command": "sh ${CLAUDE_PLUGIN_ROOT}/greet.sh"}
     put(Path("trees/.claude-plugin/plugin.json"), {"name": "trees", "version": "1.0.0"})

@@ -83,6 +83,7 @@ def assert_that_a_session_plans(real, *options):
     assert (reply["ok"], sum(reply["cases"].values())) == (True, len(ROWS))
 
 
+@pytest.mark.short
 def test_an_installed_host_lists_the_skill_and_calls_plan(real):
     assert not doctor_on(real).startswith(("registered", "connected"))
     cli("install", real.name)

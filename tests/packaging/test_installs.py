@@ -104,6 +104,7 @@ def test_a_member_builds_its_own_wheel(source, tmp_path, member):
     assert not [d for d in project.get("dependencies", []) if d.startswith("agentdescent")]
 
 
+@pytest.mark.short
 def test_the_demo_runs_from_a_wheel(source, tmp_path):
     wheel = wheel_of(source, tmp_path / "dist")
     assert files_of(wheel) == {name for m in MEMBERS for name in expected_files(source, m)}

@@ -14,7 +14,7 @@ import time
 
 import pytest
 
-pytestmark = pytest.mark.server
+pytestmark = [pytest.mark.server, pytest.mark.short]
 
 WEIGHTS = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODELFILE = '''FROM ./weights

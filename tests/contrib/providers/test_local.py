@@ -58,6 +58,7 @@ def test_batched_replies_equal_single_ones(name):
 
 
 @pytest.mark.model
+@pytest.mark.short
 def test_only_a_reply_that_did_not_end_is_cut_off():
     whole = local_model(SEQ2SEQ).send(asked(LONG_ANSWER))
     assert local_model(SEQ2SEQ, max_tokens=whole.output_tokens)(LONG_ANSWER) == whole.text

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fixtures.make_store import KILLED_AT_CALL, PROJECT, START
+from fixtures.make_store import DESCENT_KILLED_AT_CALL, KILLED_AT_CALL, PROJECT, START
 from support.cli import cli
 
 ARCHIVES = sorted((Path(__file__).parents[2] / "fixtures").glob("store-*.tar.gz"))
@@ -16,7 +16,7 @@ LEARNED = f"{START}Reply with one word.\n"
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
 def runs(request, project, monkeypatch):
-    """The archive's runs by their state, as if they had been made in `project`."""
+    """The archive's runs by their state, or `descent`, as if they had been made in `project`."""
     with tarfile.open(request.param) as archive:
         archive.extractall(project, filter="data")
     for file in project.glob("store/*/*/*.json"):
@@ -24,7 +24,8 @@ def runs(request, project, monkeypatch):
     (project / "calls.log").write_text("")
     monkeypatch.setenv("CALL_LOG", str(project / "calls.log"))
     monkeypatch.setenv("AGENTDESCENT_HOME", str(project / "store"))
-    return {run["state"]: run for run in cli("status", "--json").json["runs"]}
+    found = cli("status", "--json").json["runs"]
+    return {"descent" if r["calls"] == DESCENT_KILLED_AT_CALL else r["state"]: r for r in found}
 
 
 def new_calls(project):
@@ -57,6 +58,14 @@ def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(runs, project)
     assert (resumed["verdict"], resumed["rendered"]) == ("improved", LEARNED)
     assert KILLED_AT_CALL + new_calls(project) == resumed["calls"] == runs["done"]["calls"] + 1
     subprocess.run(["git", "fsck", "--no-progress"], cwd=resumed["ledger"], check=True)
+
+
+def test_a_killed_run_of_the_default_card_goes_on_from_its_evidence(runs, project):
+    assert runs["descent"]["calls"] == DESCENT_KILLED_AT_CALL
+    resumed = cli("resume", runs["descent"]["run_id"], "--json").json
+    assert (resumed["algorithm"], resumed["state"]) == ("descent", "done")
+    assert resumed["final_reward"] > resumed["baseline_reward"]
+    assert DESCENT_KILLED_AT_CALL + new_calls(project) == resumed["calls"]
 
 
 def test_every_document_states_its_version(runs, project):
