@@ -18,10 +18,21 @@ _MODEL_CLIENTS = ("openai", "anthropic", "agentdescent_relay", "litellm")
 
 
 def problems(project: Project) -> Iterator[str]:
+    for name, command in _certain_commands(project).items():
+        if problem := _program_problem(command) or _script_problem(project, command):
+            yield f"{name}: {problem}"
+
+
+def missing_programs(project: Project) -> Iterator[str]:
+    """Those problems that depend on the machine, and not on the folder."""
+    for name, command in _certain_commands(project).items():
+        if problem := _program_problem(command):
+            yield f"{name}: {problem}"
+
+
+def _certain_commands(project: Project) -> dict[str, list[str]]:
     """What `setup_cmd` may yet provide is not held against the other commands."""
-    for name, command in project.commands.items():
-        if name == "setup_cmd" or not project.setup_cmd:
-            yield from (f"{name}: {problem}" for problem in _command_problems(project, command))
+    return {"setup_cmd": project.setup_cmd} if project.setup_cmd else project.commands
 
 
 def doubts(project: Project, limits: Confinement) -> Iterator[str]:
@@ -57,21 +68,26 @@ def _is_code(name: str) -> bool:
     return PurePosixPath(name).suffix in (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".go", ".rs")
 
 
-def _command_problems(project: Project, command: Sequence[str]) -> Iterator[str]:
-    source, program, script = project.source, command[0], script_of(command)
-    assert source is not None
+def _program_problem(command: Sequence[str]) -> str | None:
+    program = command[0]
     is_relative = "/" in program and not program.startswith("/")
     if not (is_relative or locate(program)):
         if program == "pytest":
-            yield _no_pytest("this Python")
-        else:
-            yield f"{program} is not installed. Install it, or give its whole path."
-    elif command[1:3] == ["-m", "pytest"] and is_python(program) and _lacks_pytest(program):
-        yield _no_pytest("this Python" if _is_this_python(program) else program)
-    elif script and Path(script).is_relative_to(source):
-        yield f"{script} is no candidate's copy. Write {Path(script).relative_to(source)}."
-    elif script and not (source / script).exists() and "{" not in script:
-        yield f"{source} holds no {script}. Paths in a command start from that folder."
+            return _no_pytest("this Python")
+        return f"{program} is not installed. Install it, or give its whole path."
+    if command[1:3] == ["-m", "pytest"] and is_python(program) and _lacks_pytest(program):
+        return _no_pytest("this Python" if _is_this_python(program) else program)
+    return None
+
+
+def _script_problem(project: Project, command: Sequence[str]) -> str | None:
+    source, script = project.source, script_of(command)
+    assert source is not None
+    if script and Path(script).is_relative_to(source):
+        return f"{script} is no candidate's copy. Write {Path(script).relative_to(source)}."
+    if script and not (source / script).exists() and "{" not in script:
+        return f"{source} holds no {script}. Paths in a command start from that folder."
+    return None
 
 
 def _no_pytest(python: str) -> str:

@@ -13,11 +13,12 @@ from cachetools import LRUCache
 
 from agentdescent import FatalCallError, Prompt, digest
 from agentdescent_code.building import Build, build_of, put_build
+from agentdescent_code.inspecting import missing_programs
 from agentdescent_code.project import Project
 from agentdescent_code.testing import REPORT, Tested, failure_of
 from agentdescent_code.wording import ending, printed, quoting
 from agentdescent_sandbox.cell import Cell, open_cell
-from agentdescent_sandbox.confinement import Confinement
+from agentdescent_sandbox.confinement import Confinement, sandbox_problem
 from agentdescent_sandbox.offering import Withheld
 from agentdescent_sandbox.watching import disk_problem
 
@@ -52,7 +53,8 @@ class Preparer:
         self._turns: dict[str, threading.Lock] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Preparer, (self._project, self._limits)
+        """Each worker sets a candidate up for itself, since a build may fit only its machine."""
+        return _arrived, (self._project, self._limits)
 
     def prepared(self, files: Files) -> Prepared:
         start = self._prepared_start() if self._project.source else None
@@ -120,6 +122,13 @@ class Preparer:
         if failure:
             return Prepared({}, tested, quoting(failure, tested.output), trace)
         return Prepared(tried.build, tested, trace=trace)
+
+
+def _arrived(project: Project, limits: Confinement) -> Preparer:
+    """What a worker's machine lacks must not become a candidate's score."""
+    for problem in filter(None, [sandbox_problem(limits), *missing_programs(project)]):
+        raise FatalCallError(problem)
+    return Preparer(project, limits)
 
 
 def _check_workable(start: Prepared) -> None:

@@ -59,6 +59,8 @@ class HttpModel(Model):
     """A model behind a vendor's SDK. It holds settings only, so it pickles and threads share it."""
 
     provider: ClassVar[str]
+    stays_with_driver: ClassVar[bool] = True
+    """Even one that an actor makes in a worker is asked by the driver, which has the key."""
 
     model: str
     endpoint: Endpoint

@@ -36,6 +36,7 @@ class LocalModel(Model):
     generate_params: Mapping[str, Any]
 
     free = True
+    stays_with_driver = True
 
     def __post_init__(self) -> None:
         if not self.name:

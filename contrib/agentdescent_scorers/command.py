@@ -54,6 +54,8 @@ class CommandScorer:
     origin: Path
     among_files: bool | None
     feedback: bool
+    stays_with_driver = True
+    """The program and its files are the user's, on the driver's machine."""
 
     def programs(self) -> Sequence[Sequence[str]]:
         return [self.argv]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from agentdescent import InputError, holds_secrets, matches_glob, secrets_in
 from agentdescent_strategies.file_tree import load_tree
@@ -27,6 +28,15 @@ class _Entry:
     mode: int
     link: str | None = None
     """Where it leads, for a link that stays inside the folder."""
+    content: bytes | None = None
+    """A file's, once it has travelled to where its origin may not be."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        content = self.read() if stat.S_ISREG(self.mode) else None
+        return _Entry, (self.name, self.origin, self.mode, self.link, content)
+
+    def read(self) -> bytes:
+        return Path(self.origin).read_bytes() if self.content is None else self.content
 
 
 class Blueprint:
@@ -54,6 +64,10 @@ class Blueprint:
         self.parse = Parser(self.start)
         """As `FileTree.parse`, and quicker for a tree that is much like the start."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy holds the whole folder, and so needs no disk of ours."""
+        return {**vars(self), "_entries": self._entries}
+
     def lay_out(self, folder: Path, files: Mapping[str, str]) -> None:
         """Fill `folder`, which is new or empty, with the candidate's `files` and all the rest."""
         changes = self._changes(files)
@@ -74,7 +88,7 @@ class Blueprint:
         found = []
         for entry in self._entries:
             if stat.S_ISREG(entry.mode) and holds_secrets(entry.name.rpartition("/")[2]):
-                text = Path(entry.origin).read_text(encoding="utf-8", errors="replace")
+                text = entry.read().decode(errors="replace")
                 found += secrets_in(dict(_SETTING.findall(text)))
         return [value for value in found if len(value) >= _SHORTEST_CREDENTIAL]
 
@@ -127,6 +141,9 @@ def _reproduce(entry: _Entry, path: str) -> None:
         Path(path).symlink_to(entry.link)
     elif stat.S_ISDIR(entry.mode):
         Path(path).mkdir(stat.S_IMODE(entry.mode) | stat.S_IRWXU, exist_ok=True)
+    elif entry.content is not None:
+        Path(path).write_bytes(entry.content)
+        Path(path).chmod(stat.S_IMODE(entry.mode))
     else:
         copy_file(entry.origin, path, entry.mode)
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import stat
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -18,6 +20,11 @@ class FolderTree(FileTree):
     def __init__(self, folder: Path, hidden: list[str], files: State, **options: Any) -> None:
         super().__init__(files, **options)
         self._folder, self._hidden = folder, [*hidden, *_NEVER_APPLIED]
+        self._listing: dict[str, bool] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy may be on another machine, so it is told what the folder holds."""
+        return {**vars(self), "_listing": self._listing or dict(self._listed())}
 
     def problem(self, path: str, state: State, after: State) -> str | None:
         if path not in self.initial_files and self._is_taken(path):
@@ -25,9 +32,22 @@ class FolderTree(FileTree):
         return super().problem(path, state, after)
 
     def _is_taken(self, path: str) -> bool:
-        folders = [self._folder / name for name in PurePosixPath(path).parents[:-1]]
-        # Unlike Path's methods, these do not raise on a path that is too long.
-        in_the_way = any(map(os.path.islink, folders)) or any(map(os.path.isfile, folders))
-        return (
-            in_the_way or os.path.lexists(self._folder / path) or matches_glob(path, self._hidden)
-        )
+        folders = (folder.as_posix() for folder in PurePosixPath(path).parents[:-1])
+        in_the_way = any(self._is_folder(name) is False for name in folders)
+        return in_the_way or self._is_folder(path) is not None or matches_glob(path, self._hidden)
+
+    def _is_folder(self, name: str) -> bool | None:
+        """A link is none. `None` where there is nothing."""
+        if self._listing is not None:
+            return self._listing.get(name)
+        try:
+            return stat.S_ISDIR(os.lstat(self._folder / name).st_mode)
+        except (OSError, ValueError):
+            return None
+
+    def _listed(self) -> Iterator[tuple[str, bool]]:
+        for parent, folders, files in os.walk(self._folder):
+            for part in (*folders, *files):
+                name = Path(parent, part).relative_to(self._folder).as_posix()
+                yield name, bool(self._is_folder(name))
+            folders[:] = [name for name in folders if name != ".git"]

@@ -79,6 +79,9 @@ from agentdescent_policy_slot.rules import SourceSelection as SourceSelection
 from agentdescent_policy_slot.rules import SourceStaleness as SourceStaleness
 from agentdescent_policy_slot.rules import SourceTaskSampler as SourceTaskSampler
 from agentdescent_policy_slot.source import SourceSlot as SourceSlot
+from agentdescent_processes.executor import Processes as Processes
+from agentdescent_processes.staying import on_driver as on_driver
+from agentdescent_ray import Ray as Ray
 from agentdescent_reflection import LLMAgent as LLMAgent
 from agentdescent_reflection import reflector as reflector
 from agentdescent_reflection import tree_reflector as tree_reflector

@@ -13,7 +13,7 @@ from agentdescent.candidates import (
 from agentdescent.cards import Algorithm, BuildContext, Overrides, Param
 from agentdescent.diffs import Diff, State, Strategy, apply_diffs
 from agentdescent.engine.context import AcceptanceContext, Context, ProposalContext
-from agentdescent.engine.executor import Executor
+from agentdescent.engine.executor import Crew, Executor
 from agentdescent.engine.observers import Observer
 from agentdescent.errors import (
     AgentDescentError,
@@ -30,6 +30,7 @@ from agentdescent.errors import (
     SpecError,
     UnusableReply,
     UsageLimit,
+    WorkerLost,
     choices_hint,
 )
 from agentdescent.evolution import Agent, async_evolve, evolve
@@ -85,7 +86,7 @@ from agentdescent.result import (
     RoundInfo,
     Usage,
 )
-from agentdescent.scope import Brief, current_brief, current_sample
+from agentdescent.scope import Brief, Scope, current_brief, current_sample
 from agentdescent.settings import AggregatorConfig, Settings, validated
 from agentdescent.sharing import DataParallel, Lease
 from agentdescent.spec.job import run_spec
@@ -121,6 +122,7 @@ __all__ = [
     "Comparison",
     "Completion",
     "Context",
+    "Crew",
     "DataError",
     "DataParallel",
     "DefaultAcceptance",
@@ -174,6 +176,7 @@ __all__ = [
     "Rule",
     "RunWarning",
     "Sandbox",
+    "Scope",
     "Score",
     "Scorer",
     "Settings",
@@ -190,6 +193,7 @@ __all__ = [
     "UnusableReply",
     "Usage",
     "UsageLimit",
+    "WorkerLost",
     "WorkspaceAgent",
     "answer_or_error",
     "apply_diffs",

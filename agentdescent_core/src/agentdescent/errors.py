@@ -73,6 +73,10 @@ class PassingCallError(CallError):
         self.retry_after = retry_after
 
 
+class WorkerLost(PassingCallError):
+    """An executor's worker ended during a call. The call stays counted, and is made again."""
+
+
 class UnusableReply(CallError):
     """A reply that was cut off, refused or empty. `spent` holds the tokens that it cost."""
 

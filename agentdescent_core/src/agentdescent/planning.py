@@ -106,7 +106,7 @@ def _check_shapes(explicit: Mapping[str, Any]) -> None:
         "aggregator_factory": ("__call__", "a function"),
         "on_round": ("__call__", "a function"),
         "observers": ("__iter__", "a list of Observer objects"),
-        "executor": ("call", "a name, or an Executor"),
+        "executor": ("start", "a name, or an Executor"),
     }
     for name, (attribute, shape) in wanted.items():
         value = explicit.get(name)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from agentdescent.errors import InputError
 
@@ -29,7 +29,7 @@ class Brief:
     """Recent edits written from this task that did not stay, each with the reason."""
 
 
-class Scope(Protocol):
+class Caller(Protocol):
     """One piece of a run's work. Model requests made inside it pass the run's door."""
 
     @property
@@ -41,29 +41,47 @@ class Scope(Protocol):
     def request(self, model: Model, messages: Sequence[Message]) -> Reply: ...
 
 
-class Worker(Protocol):
-    """An actor at work. A thread that it starts has no scope, so that thread's requests stray."""
+class Scope(Caller, Protocol):
+    """One call to an actor. An executor that runs the actor elsewhere forwards each method."""
 
     @property
     def run(self) -> object | None:
-        """`None` once its run has returned without waiting for it."""
+        """The same for all calls of one run. `None` once that has returned without waiting."""
 
-    def adopt(self, model: Model, messages: Sequence[Message]) -> Reply: ...
+    @property
+    def alone(self) -> bool:
+        """Whether it may be what ends workers, and so should share its own with no other call."""
+
+    def adopt(self, model: Model, messages: Sequence[Message]) -> Reply:
+        """A request from a thread that some actor started, and that therefore has no scope."""
+
+    def begin_run(self) -> tuple[str, str]:
+        """The actor starts a run. Gives names for that run's calls and for its draws."""
+
+    def host(self, call: Any, act: Callable[[Scope], Any]) -> Any:
+        """Count and cache a call of that inner run, which `act` makes in the scope it is given."""
+
+    def cut(self, stop: Any) -> None:
+        """Whatever the actor returns now is no answer."""
+
+    def check(self) -> None:
+        """Raise what has cut the actor short, if anything has."""
 
 
-SCOPE: ContextVar[Scope | None] = ContextVar("agentdescent_scope", default=None)
-WORKING: dict[Worker, None] = {}
+SCOPE: ContextVar[Caller | None] = ContextVar("agentdescent_scope", default=None)
+WORKING: dict[object, Scope] = {}
+"""The actors at work in this process."""
 
 
 def current_door() -> Callable[[Model, Sequence[Message]], Reply] | None:
     """Where the calling code's model requests must go, if it is part of a run."""
     if (scope := SCOPE.get()) is not None:
         return scope.request
-    working = list(WORKING)
+    working = list(WORKING.values())
     if not working or threading.current_thread() is threading.main_thread():
         return None
-    by_run = {worker.run: worker for worker in working}
-    live = [worker for run, worker in by_run.items() if run is not None]
+    by_run = {scope.run: scope for scope in working}
+    live = [scope for run, scope in by_run.items() if run is not None]
     if len(live) > 1:
         raise InputError(
             "Several runs are under way, and a model was called from a thread that belongs to "

@@ -12,8 +12,9 @@ from typing import Any, NoReturn
 
 from agentdescent.engine.accounts import Hold, in_nanos
 from agentdescent.engine.budget import Budget
-from agentdescent.engine.executor import Executor
+from agentdescent.engine.executor import Crew
 from agentdescent.engine.journal import Ending, Journal
+from agentdescent.engine.losses import Losses
 from agentdescent.engine.nesting import Outer, in_an_actor
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.pacing import Pacer, Slots
@@ -31,7 +32,6 @@ from agentdescent.errors import (
     describe,
 )
 from agentdescent.models import Message, Model, Reply, answer_of, backoff
-from agentdescent.scope import WORKING
 from agentdescent.settings import Workers
 from agentdescent.text import digest
 
@@ -60,16 +60,18 @@ class Door:
         self,
         budget: Budget,
         journal: Journal,
-        executor: Executor,
+        crew: Crew,
         workers: Workers,
         observer: Observer,
     ) -> None:
-        self._budget, self._journal, self._executor = budget, journal, executor
+        self._budget, self._journal, self._crew = budget, journal, crew
         self._observer, self._limits = observer, budget.limits
         self._slots, self._max_wait = Slots(workers.slots), workers.max_wait
         self._pacers: dict[str, Pacer] = {}
         self._asking: dict[str, threading.Lock] = {}
         self._has_strays = False
+        self._losses = Losses(self.check, observer.on_note)
+        self.at_work: dict[Visit, None] = {}
         self.stopped: RunStopped | None = None
         self.run_is_over = False
         around = in_an_actor()
@@ -107,6 +109,9 @@ class Door:
 
     def invoke(self, tab: Tab, call: Invocation) -> Any:
         """The actor's value as JSON. It counts as one call unless it makes requests of its own."""
+        return self._losses.despite(self._invoke, tab, call)
+
+    def _invoke(self, tab: Tab, call: Invocation) -> Any:
         if call.key is None:
             return self._visit(Visit(self, tab, call))
         memo = self._once(call.key, tab, partial(self._first_time, tab, call))
@@ -169,13 +174,13 @@ class Door:
 
     def _act(self, visit: Visit) -> Any:
         call = visit.call
-        WORKING[visit] = None
+        self.at_work[visit] = None
         try:
-            value = self._executor.call(call.function, call.args, visit)
+            value = self._crew.call(call.function, call.args, visit)
         except Exception as error:
             raise visit.cut_short or self._classified(error) from error
         finally:
-            del WORKING[visit]
+            del self.at_work[visit]
         if visit.cut_short:  # The actor caught the stop, so what it returned is no answer.
             raise visit.cut_short
         return call.to_json(value)

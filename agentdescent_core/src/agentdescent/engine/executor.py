@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from agentdescent.scope import SCOPE, Scope
+from agentdescent.scope import SCOPE, WORKING, Scope
 
 if TYPE_CHECKING:
     import asyncio
 
 
 class Executor(Protocol):
-    def call(self, function: Callable[..., Any], args: Sequence[Any], scope: Scope) -> Any:
-        """Run an actor to its end, so that the model requests that it makes go to `scope`.
+    def start(self, actors: Mapping[str, Callable[..., Any]], slots: int) -> Crew:
+        """Get ready for one run, or raise `InputError`. `actors` are named as in `evolve()`."""
 
-        Up to `max_concurrency` threads call this at once.
+
+class Crew(Protocol):
+    """What runs the actors of one run."""
+
+    def call(self, function: Callable[..., Any], args: Sequence[Any], scope: Scope) -> Any:
+        """Run a function to its end, so that the model requests that it makes go to `scope`.
+
+        Up to `slots` threads call this at once. A function that is none of the run's `actors` is
+        a policy's or the engine's, and must run in this process. `WorkerLost` has the call redone.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End whatever is still running."""
 
 
 class Threads:
@@ -29,12 +38,17 @@ class Threads:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._lock = threading.Lock()
 
+    def start(self, actors: Mapping[str, Callable[..., Any]], slots: int) -> Crew:
+        return self
+
     def call(self, function: Callable[..., Any], args: Sequence[Any], scope: Scope) -> Any:
         token = SCOPE.set(scope)
+        WORKING[key := object()] = scope
         try:
             value = function(*args)
             return self._await(value) if hasattr(value, "__await__") else value
         finally:
+            del WORKING[key]
             SCOPE.reset(token)
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from agentdescent.candidates import Candidate
 from agentdescent.engine.context import Context
 from agentdescent.engine.drivers import BarrierFree, in_rounds
-from agentdescent.engine.executor import Executor
+from agentdescent.engine.executor import Crew, Executor
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.opening import measure_start
 from agentdescent.engine.reporting import build_result
@@ -31,12 +32,14 @@ def execute(
     plan: Plan, repo_path: Path | None, executor: Executor, observer: Observer
 ) -> EvolutionResult:
     with ExitStack() as stack:
-        stack.enter_context(closing(executor))
+        started = time.monotonic()
+        crew = stack.enter_context(closing(_crew(plan, executor)))
         storage = stack.enter_context(open_storage(repo_path, _identity(plan) if repo_path else {}))
-        services = Services(plan, storage, executor, observer)
+        services = Services(plan, storage, crew, observer)
         stack.enter_context(closing(services.dispatcher))
         stack.enter_context(stopping_on_interrupt(services))
         stack.enter_context(keeping_time(services))
+        services.budget.set_clock(services.budget.seconds + time.monotonic() - started)
         run = Run(services)
         try:
             result = services.strands.run(run.to_the_end)
@@ -46,6 +49,12 @@ def execute(
         services.door.outer.check()
     observer.on_finish(result)
     return result
+
+
+def _crew(plan: Plan, executor: Executor) -> Crew:
+    actors = {name: getattr(plan.actors, name) for name in ("run", "reward", "propose", "oracle")}
+    given = {name: actor for name, actor in actors.items() if actor is not None}
+    return executor.start(given, plan.settings.workers.slots)
 
 
 class Run:

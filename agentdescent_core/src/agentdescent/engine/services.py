@@ -19,7 +19,7 @@ from agentdescent.engine.door import Door
 from agentdescent.engine.drafting import Drafter
 from agentdescent.engine.errands import Errands
 from agentdescent.engine.evaluator import Evaluator, Solver
-from agentdescent.engine.executor import Executor
+from agentdescent.engine.executor import Crew
 from agentdescent.engine.gate import Gate
 from agentdescent.engine.intake import Intake, Origin
 from agentdescent.engine.observers import Observer
@@ -94,16 +94,14 @@ class Progress:
 
 
 class Services:
-    def __init__(
-        self, plan: Plan, storage: Storage, executor: Executor, observer: Observer
-    ) -> None:
+    def __init__(self, plan: Plan, storage: Storage, crew: Crew, observer: Observer) -> None:
         settings, split, journal = plan.settings, plan.split, storage.journal
         slots = settings.workers.slots
         self.plan, self.settings, self.journal, self.observer = plan, settings, journal, observer
 
         self.strands = Strands(in_order=not settings.workers.asynchronous)
         self.budget = Budget(settings.limits, slots, journal.latest.get("budget", {}))
-        self.door = Door(self.budget, journal, executor, settings.workers, observer)
+        self.door = Door(self.budget, journal, crew, settings.workers, observer)
         self.dispatcher = Dispatcher(self.door, self.budget, self.strands, slots)
         self.sealed_ids = frozenset(task.id for task in split.test)
         unseen = self.sealed_ids if plan.strategy_is_cards else frozenset()

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import itertools
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agentdescent.engine.accounts import Hold
 from agentdescent.engine.stops import RunStopped
 from agentdescent.engine.tabs import Tab
 from agentdescent.models import Message, Model, Reply
-from agentdescent.scope import WORKING, Brief, Scope
+from agentdescent.scope import SCOPE, Brief, Scope
 from agentdescent.text import digest
 
 if TYPE_CHECKING:
@@ -32,18 +33,22 @@ class Invocation:
     """The case or question that it is about."""
     sample: object = 0
     brief: Brief | None = None
+    alone: bool = False
+
+
+_ADDING = threading.Lock()
 
 
 class Visit:
     def __init__(self, door: Door, tab: Tab, call: Invocation) -> None:
         self.door, self.tab, self.call = door, tab, call
-        self.brief, self.sample = call.brief, call.sample
+        self.brief, self.sample, self.alone = call.brief, call.sample, call.alone
         self.tickets: list[int] = []
         """The call that was reserved for the actor, until its first request uses it."""
         self.hold: Hold | None = None
         self.requests = 0
         self.cut_short: RunStopped | None = None
-        self.inner_runs = itertools.count()
+        self._inner_runs = itertools.count()
         self.outer: Scope | None = None
         """In a run inside another, the same call at the outer door."""
         self.receipts: list[list[Any]] = []
@@ -62,20 +67,44 @@ class Visit:
         """Call a function as an actor of its own, so that it counts even if it makes no request."""
         key, outer = self.key_for("function", [{"content": text}]), self.call
         call = Invocation(outer.role, function, (text,), _text_or_none, key, outer.subject, key)
-        tab = Tab(self.tab.purpose)  # The cache keeps a tab's totals, so each call has its own.
         try:
-            return self.door.invoke(tab, call)
+            return self._invoke(call)
         except RunStopped as stop:
             self.cut_short = stop
             raise
+
+    def begin_run(self) -> tuple[str, str]:
+        # An actor's value may depend on the outer candidate, but a model's reply only on the
+        # request. So candidates share replies on one case, and different cases draw their own.
+        call = self.call
+        texts = [argument for argument in call.args if isinstance(argument, str)]
+        draw = digest(call.subject, call.sample, next(self._inner_runs))
+        self.door.excuse(self)
+        return digest(draw, call.role, call.key or texts), draw
+
+    def host(self, call: Invocation, act: Callable[[Any], Any]) -> Any:
+        self.check()
+        return self._invoke(replace(call, function=lambda: act(SCOPE.get())))
+
+    def cut(self, stop: RunStopped) -> None:
+        self.cut_short = self.cut_short or stop
+
+    def check(self) -> None:
+        if self.cut_short:
+            raise self.cut_short
+
+    def _invoke(self, call: Invocation) -> Any:
+        tab = Tab(self.tab.purpose)  # The cache keeps a tab's totals, so each call has its own.
+        try:
+            return self.door.invoke(tab, call)
         finally:
-            self.tab.add(*tab.totals())
-            self.tab.paid |= tab.paid
+            with _ADDING:
+                self.tab.add(*tab.totals())
+                self.tab.paid |= tab.paid
 
     def adopt(self, model: Model, messages: Sequence[Message]) -> Reply:
         """A stray request may belong to any actor at work, so a refusal cuts them all short."""
-        owners = [v for v in list(WORKING) if isinstance(v, Visit) and v.door is self.door]
-        return self._ask(model, messages, owners, stray=True)
+        return self._ask(model, messages, list(self.door.at_work), stray=True)
 
     def _ask(
         self, model: Model, messages: Sequence[Message], owners: Sequence[Visit], *, stray: bool

@@ -1,0 +1,45 @@
+"""Run actors on the nodes of a Ray cluster. Ray itself is imported only when a run starts."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+
+from agentdescent import InputError
+from agentdescent_processes.cargo import Actors
+from agentdescent_processes.executor import check_workers, starting
+from agentdescent_processes.fleet import Fleet
+
+AGENTDESCENT_API = 1
+
+
+@dataclass(frozen=True)
+class Ray:
+    address: str | None = None
+    """As for `ray.init`. Without one: the cluster that this process has joined, or else that in
+    `RAY_ADDRESS`, or else a private one on this machine."""
+    workers: int | None = None
+    """Each takes one CPU. By default one for each CPU, and no more than the run has slots."""
+
+    def __post_init__(self) -> None:
+        check_workers(self.workers)
+        if self.address is not None and not (isinstance(self.address, str) and self.address):
+            raise InputError(f'address is a cluster\'s, as in "HOST:6379", not {self.address!r}.')
+        if find_spec("ray") is None:
+            raise InputError(
+                "This executor needs the extra `ray`. In your checkout of AgentDescent, run: "
+                'pip install ".[ray]"'
+            )
+
+    def start(self, actors: Actors, slots: int) -> Fleet:
+        from agentdescent_ray.joining import joined
+        from agentdescent_ray.relaying import RayLine
+
+        with starting(Fleet(actors, shares_disk=False)) as fleet:
+            address = self.address or os.environ.get("RAY_ADDRESS")
+            cluster = fleet.cleanup.enter_context(joined(address, self.workers))
+            size = min(self.workers or max(1, cluster.cpus), slots)
+            fleet.man(size, partial(RayLine, cluster.env))
+        return fleet
