@@ -67,14 +67,14 @@ class CheckedBest(BestOnGate):
         ctx.fitness(ctx.archive[0])
 
     def on_rollout(self, ctx: Context, rollout: Rollout) -> None:
-        ctx.state["unchecked_cases"] = ctx.state.get("unchecked_cases", 0) + 1
+        ctx.state["ace_unchecked"] = ctx.state.get("ace_unchecked", 0) + 1
 
     def on_merge(self, ctx: Context, report: MergeReport) -> None:
-        due = ctx.state.get("unchecked_cases", 0) >= self.every
+        due = ctx.state.get("ace_unchecked", 0) >= self.every
         # The calls that are kept back pay for the last check only.
         affordable = ctx.budget.evaluations >= len(ctx.gate) * ctx.settings.sampling.repeats
         if ctx.last_merge or (due and affordable):
-            ctx.state["unchecked_cases"] = 0
+            ctx.state["ace_unchecked"] = 0
             ctx.fitness(ctx.head)
 
     def on_stop(self, ctx: Context) -> None:

@@ -36,6 +36,8 @@ from agentdescent_algorithms.programs.writing import count_unusable
 
 NEAR_ZERO = 0.01
 SEEDS_SHARE = 0.5
+MOST_ARCHIVED = 200_000
+"""Characters of the archive in one request."""
 CALLS_A_CASE = 8
 """For estimates. The seeds ask from 1 to 11 times."""
 
@@ -79,12 +81,11 @@ class AdasMetaAgent(Designer):
                     self._submit(ctx, Design(name, idea, code), evaluation=0)
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
-        archive = {candidate.key: self._entry(ctx, candidate) for candidate in ctx.archive}
         brief = sections(
             self._rules(),
             f"# An example task, and how one agent did\n{all_shown(ctx.rollouts, limit=800)}",
             "# The archive of designs",
-            *archive.values(),
+            *self._archive(ctx),
             "# Your task\nLearn from the archive, and design a new agent with a higher fitness.",
         )
         design, last = self._asked(ctx, sections(brief, _FORM), None)
@@ -140,6 +141,16 @@ class AdasMetaAgent(Designer):
         start, tags = ctx.archive[0], {"name": design.name, "idea": design.idea}
         with suppress(UnusableReply):
             ctx.submit(self.proposal(start, design.code, **tags, evaluation=evaluation), on=start)
+
+    def _archive(self, ctx: Context) -> list[str]:
+        """Every design, oldest first. Once they outgrow a request, the least fit are left out."""
+        designs = {candidate.key: candidate for candidate in ctx.archive}
+        entries = {key: self._entry(ctx, design) for key, design in designs.items()}
+        length = sum(map(len, entries.values()))
+        for key in sorted(designs, key=lambda key: ctx.gate_mean(designs[key]) or 0.0)[:-1]:
+            if length > MOST_ARCHIVED:
+                length -= len(entries.pop(key))
+        return list(entries.values())
 
     def _entry(self, ctx: Context, candidate: Candidate) -> str:
         if candidate.key not in self._entries:

@@ -3,56 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
 
 from agentdescent import Context, Edit, Rollout, Trial
 from agentdescent_algorithms.descent.credit import Belief, Credit, Prior, Row
-from agentdescent_algorithms.descent.opening import PLACE, Opening
+from agentdescent_algorithms.descent.factors import RECENT, Factor, TaskRecord
+from agentdescent_algorithms.descent.opening import Opening
 
 WINDOW = 2000
 """Only the latest rollouts are fitted, so that a long run costs no more per call."""
 WORTH_KEEPING = 0.001
 """The least effect that pays for a short line of text."""
-RECENT = 6
 FORGOTTEN_SHARE = 0.25
 KEPT_PER_TASK = 4
 _LINE = 40
 REFIT_SHARE = 0.05
+MOST_REPEATS = 6
+"""After so many proposals in a row that had failed before, only new tasks are asked about."""
+ASKED = "descent asked"
+"""The log of the tasks that proposals were asked for."""
 _LOG = "descent"
-
-
-class Factor:
-    """An edit that a trial can have on or off."""
-
-    def __init__(self, edit: Edit, switch: Edit, racing: bool) -> None:
-        self.edit = edit
-        self.switch = switch
-        """The pending edit that changes it from how the head has it: itself, or its undoing."""
-        self.committed = switch is not edit
-        self.place = PLACE if racing and not self.committed else place_of(edit)
-
-
-def place_of(edit: Edit) -> str:
-    """Edits of one place are alternatives."""
-    return edit.topic or str(edit.tags.get("instead_of", edit.id))
-
-
-@dataclass
-class TaskRecord:
-    rewards: list[float] = field(default_factory=list)
-    own: list[frozenset[int]] = field(default_factory=list)
-    """For each reward, the factors that were on and had been written from this task."""
-    masks: set[frozenset[int]] = field(default_factory=set)
-    variance: float = 0.1
-    """Of its recent rewards, drawn towards that of a task not yet run."""
-
-    def add(self, reward: float, mask: frozenset[int], own: frozenset[int]) -> None:
-        self.rewards.append(reward)
-        self.own.append(own)
-        self.masks.add(mask)
-        recent = self.rewards[-RECENT:]
-        mean = sum(recent) / len(recent)
-        self.variance = (sum((r - mean) ** 2 for r in recent) + 0.1) / (len(recent) + 1)
 
 
 class Experiment:
@@ -119,6 +88,10 @@ class Experiment:
     def checks_are_enough(self) -> bool:
         """Whether edits that passed their check have done so well that more tests can wait."""
         return self._credit.multiplier > 2
+
+    @property
+    def proposals_repeat(self) -> bool:
+        return bool(self.state.get("repeats", 0) >= MOST_REPEATS)
 
     def belief(self, edit: Edit) -> Belief:
         number = self.number(edit)

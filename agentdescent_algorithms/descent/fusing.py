@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from agentdescent import Candidate, Context, Edit, Merge, MergeReport, Rollout
+from agentdescent_algorithms.descent.converging import has_converged
 from agentdescent_algorithms.descent.credit import Belief
-from agentdescent_algorithms.descent.experiment import Factor, Part, place_of
-from agentdescent_algorithms.descent.masks import switches_for
+from agentdescent_algorithms.descent.experiment import Part
+from agentdescent_algorithms.descent.factors import Factor, place_of
+from agentdescent_algorithms.descent.masks import likeliest, switches_for, value_of
 from agentdescent_algorithms.descent.sampling import WIDE_DOUBT
 
 HOPELESS = 0.05
@@ -37,6 +39,11 @@ class ClearGains(Part):
         self.experiment.record(rollout)
 
     def on_round_end(self, ctx: Context) -> None:
+        self._offer_undoing(ctx)
+        if self.experiment.is_masked and has_converged(self.experiment):
+            ctx.stop("converged")
+
+    def _offer_undoing(self, ctx: Context) -> None:
         """What was committed stays under test, as a pending edit that would take it back."""
         state = self.experiment.state
         if self.experiment.is_masked and state.get("undoable") != ctx.head.id:
@@ -53,7 +60,7 @@ class ClearGains(Part):
                 ctx.drop(rival, _OUTDONE)
         if report.committed and not ctx.last_merge:
             self.experiment.note_effects()
-            self.on_round_end(ctx)
+            self._offer_undoing(ctx)
 
     def on_stop(self, ctx: Context) -> None:
         self.experiment.state.pop("undoable", None)
@@ -115,7 +122,8 @@ class ClearGains(Part):
         if experiment.rollouts < NEAREST_GATES * experiment.state.get("gated_at", 0):
             return
         values = {
-            f: _value(f, b) if b.chance_positive > _bar(f, b) else -1.0 for f, b in beliefs.items()
+            f: value_of(f, b) if b.chance_positive > _bar(f, b) else -1.0
+            for f, b in beliefs.items()
         }
         switches = switches_for(experiment, values)
         if switches and self._is_due(experiment.gain_of(switches)):
@@ -142,11 +150,7 @@ class ClearGains(Part):
         """The likeliest set; a more careful one; then edits that train could not judge."""
         experiment, ctx = self.experiment, self.experiment.ctx
         for caution in (0, 0.5):
-            values = {
-                f: _value(f, b) + (caution if f.committed else -caution) * b.sd
-                for f, b in beliefs.items()
-            }
-            yield switches_for(experiment, values)
+            yield likeliest(experiment, beliefs, caution)
         undecided = switches_for(
             experiment, {f: 1.0 if f.committed else b.mean + b.sd for f, b in beliefs.items()}
         )
@@ -180,11 +184,6 @@ class ClearGains(Part):
 
         still_pending = [edit for edit in switches if edit.status == "pending"]
         return safe([], still_pending) if still_pending else []
-
-
-def _value(factor: Factor, belief: Belief) -> float:
-    """A block on a topic has passed no check, so doubt counts against it."""
-    return belief.mean - belief.sd if factor.edit.topic else belief.mean
 
 
 def _bar(factor: Factor, belief: Belief) -> float:

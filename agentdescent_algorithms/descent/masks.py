@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from agentdescent import Context, Edit, EditConflict
-from agentdescent_algorithms.descent.experiment import Experiment, Factor
+from agentdescent_algorithms.descent.credit import Belief
+from agentdescent_algorithms.descent.experiment import Experiment
+from agentdescent_algorithms.descent.factors import Factor
 
 
 def switches_for(experiment: Experiment, values: Mapping[Factor, float]) -> list[Edit]:
@@ -24,6 +26,22 @@ def switches_for(experiment: Experiment, values: Mapping[Factor, float]) -> list
         if _fit(experiment.ctx, [f.switch for f in changed if f is factor or f.switch in chosen]):
             chosen.add(factor.switch)
     return [factor.switch for factor in changed if factor.switch in chosen]
+
+
+def likeliest(
+    experiment: Experiment, beliefs: Mapping[Factor, Belief], caution: float = 0.0
+) -> list[Edit]:
+    """The switches that the evidence favours by more than `caution` standard deviations."""
+    values = {
+        f: value_of(f, b) + (caution if f.committed else -caution) * b.sd
+        for f, b in beliefs.items()
+    }
+    return switches_for(experiment, values)
+
+
+def value_of(factor: Factor, belief: Belief) -> float:
+    """A block on a topic has passed no check, so doubt counts against it."""
+    return belief.mean - belief.sd if factor.edit.topic else belief.mean
 
 
 def _fit(ctx: Context, switches: Sequence[Edit]) -> bool:

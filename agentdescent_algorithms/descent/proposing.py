@@ -10,7 +10,8 @@ from typing import Any
 from agentdescent import Context, Edit, Proposal, ProposalContext, Rollout
 from agentdescent_algorithms.descent.checking import Check, Finding
 from agentdescent_algorithms.descent.credit import Prior
-from agentdescent_algorithms.descent.experiment import Factor, Part, place_of
+from agentdescent_algorithms.descent.experiment import ASKED, Part
+from agentdescent_algorithms.descent.factors import Factor, place_of
 from agentdescent_algorithms.descent.masks import switches_for
 
 FREE_PROPOSALS = 12
@@ -19,15 +20,13 @@ LAST_PROPOSAL = 0.75
 """An edit that comes later in the search than this could not be tested."""
 EXPECTED_SHARE = 0.025
 """The share of the remaining failures that an edit which mended its own one is expected to mend."""
-MOST_REPEATS = 6
-"""After so many proposals in a row that had failed before, only new tasks are asked about."""
 AT_ONCE = 2
 RACERS = 5
 SHORT_RUN = 15
 """With no more rounds left than this, rounds are scarcer than calls."""
 RACERS_PRIOR = {True: Prior(0.15, large=0.6), False: Prior(0.03, large=0.4)}
 """In the opening race, by whether an edit mended its own case or only changed the answer."""
-_ASKED, _FAILED = "descent asked", "descent failed"
+_FAILED = "descent failed"
 
 
 class CheckedProposals(Part):
@@ -36,7 +35,7 @@ class CheckedProposals(Part):
 
     def on_start(self, ctx: Context) -> None:
         super().on_start(ctx)
-        self._asked = Counter[str](ctx.log(_ASKED))
+        self._asked = Counter[str](ctx.log(ASKED))
         self._failed = set(ctx.log(_FAILED))
         self._under_way = 0
         self._begun_in = Counter[int]()
@@ -45,7 +44,7 @@ class CheckedProposals(Part):
         """Edits are submitted here and not returned, since each is given its prior."""
         for failure in ctx.failures:
             if not self.experiment.is_masked or self._worth_asking(ctx, failure):
-                ctx.append(_ASKED, failure.task.id)
+                ctx.append(ASKED, failure.task.id)
                 self._asked[failure.task.id] += 1
                 self._under_way += 1
                 self._begun_in[ctx.round] += 1
@@ -56,7 +55,7 @@ class CheckedProposals(Part):
         return []
 
     def _worth_asking(self, ctx: Context, failure: Rollout) -> bool:
-        experiment, made = self.experiment, len(ctx.log(_ASKED))
+        experiment, made = self.experiment, len(ctx.log(ASKED))
         if self._crowded(ctx) or not experiment.is_open(failure.task.id):
             return False
         if experiment.opening.is_on and len(ctx.pending) >= RACERS:
@@ -64,7 +63,7 @@ class CheckedProposals(Part):
         if any(factor.edit.tags.get("solves_own") for factor in self._left_out(failure)):
             return False
         waiting = any(edit.undoes is None for edit in ctx.pending)
-        if self._asked[failure.task.id] and experiment.state.get("repeats", 0) >= MOST_REPEATS:
+        if self._asked[failure.task.id] and experiment.proposals_repeat:
             return False
         if made < FREE_PROPOSALS or not ctx.pending:
             return True

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agentdescent import Context, Trial
-from agentdescent_algorithms.descent.experiment import Part, TaskRecord
+from agentdescent_algorithms.descent.experiment import Part
+from agentdescent_algorithms.descent.factors import TaskRecord
 from agentdescent_algorithms.descent.masks import switches_for
 
 WIDE_DOUBT = 0.07

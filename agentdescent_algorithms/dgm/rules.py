@@ -21,6 +21,7 @@ from agentdescent import (
     ProposalContext,
     Rollout,
 )
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.replies import tagged
 from agentdescent_algorithms.kit.rules import archive_rules
 from agentdescent_algorithms.kit.showing import all_shown, clipped, sections
@@ -89,7 +90,7 @@ class DgmSelfEdit(SelfEditor):
             "general change to the agent's code, tools or prompts. It must help on other tasks "
             "too, so quote no task and no answer. Put it between <issue> and </issue>.",
         )
-        reply = ctx.ask(request)
+        reply = strip_thinking(ctx.ask(request))
         issue = clipped(tagged(reply, "issue") or reply, 6000)
         task = f"You are the agent whose code this is. Implement this issue in it.\n\n{issue}"
         return self.proposed(ctx, parent, task)

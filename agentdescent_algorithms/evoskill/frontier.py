@@ -45,8 +45,8 @@ class SkillFrontier:
         frontier = ranked(ctx)[: 1 if self.order == "best" else self.size]
         if self.order == "random":
             return ctx.rng.choices(frontier, k=n)
-        turn: int = ctx.state.get("frontier_turn", 0)
-        ctx.state["frontier_turn"] = turn + n
+        turn: int = ctx.state.get("evoskill_turn", 0)
+        ctx.state["evoskill_turn"] = turn + n
         return [frontier[(turn + i) % len(frontier)] for i in range(n)]
 
 
@@ -76,8 +76,8 @@ class FrontierAdmission:
         return AcceptDecision(False, detail=detail, gain=decision.gain)
 
     def on_merge(self, ctx: Context, report: MergeReport) -> None:
-        streak = 0 if report.committed else ctx.state.get("frontier_refusals", 0) + 1
-        ctx.state["frontier_refusals"] = streak
+        streak = 0 if report.committed else ctx.state.get("evoskill_refusals", 0) + 1
+        ctx.state["evoskill_refusals"] = streak
         if streak >= self.patience:
             ctx.stop("patience")
         for member in ranked(ctx)[self.size :] if report.committed else ():

@@ -18,7 +18,7 @@ from agentdescent import (
     strip_thinking,
 )
 from agentdescent_algorithms.kit.replies import json_in
-from agentdescent_algorithms.kit.showing import all_shown, clipped
+from agentdescent_algorithms.kit.showing import abridged, all_shown, clipped
 from agentdescent_algorithms.kit.strategies import is_folder, may_edit, proposal_of
 from agentdescent_algorithms.rewriting.replies import new_text_in, quoted, reply_form
 from agentdescent_algorithms.rewriting.texts import fitted, front_matter
@@ -91,7 +91,8 @@ class SkillProposer:
             return []
         state, failures = ctx.failures[0].candidate.state, all_shown(ctx.failures, limit=1200)
         skills = _skills(state)
-        listed = "\n\n".join(f"## {n}\n{clipped(state[path], 800)}" for n, path in skills.items())
+        digests = abridged({name: clipped(state[path], 800) for name, path in skills.items()})
+        listed = "\n\n".join(f"## {name}\n{text}" for name, text in digests.items())
         request = _PROPOSE.format(skills=listed or "(none)", past=_past(ctx), failures=failures)
         idea = idea_in(ctx.ask(request))
         path = skills.get(idea.name) or self._path(ctx.strategy, idea.name)

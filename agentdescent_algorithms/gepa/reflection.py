@@ -16,7 +16,7 @@ from agentdescent import (
     labels_of,
 )
 from agentdescent_algorithms.gepa.merging import OTHER_PARENT, submit_merge
-from agentdescent_algorithms.kit.showing import all_shown, clipped
+from agentdescent_algorithms.kit.showing import all_shown, artifact_shown, clipped
 from agentdescent_algorithms.kit.strategies import proposal_of, text_names
 from agentdescent_algorithms.rewriting.replies import new_text_in, quoted, reply_form
 from agentdescent_algorithms.rewriting.texts import fitted, has_model
@@ -103,7 +103,7 @@ class GepaReflection:
         """For a strategy with no module to rewrite, a proposal in its own form."""
         parts = [
             "An assistant works from this text:",
-            quoted(parent.rendered),
+            quoted(artifact_shown(ctx.strategy, parent)),
             *self._evidence(ctx.rollouts),
             "Work out why the examples with a low score went wrong, and what would mend that.",
             getattr(ctx.strategy, "proposal_form", "Reply with one new general rule."),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from agentdescent import Rollout, as_text, gold_text, placeholders
+from agentdescent import Candidate, Rollout, Strategy, as_text, gold_text, placeholders
+from agentdescent_algorithms.kit.strategies import is_folder, may_edit
 
 LONGEST_PART = 2000
 MOST_SHOWN = 60_000
@@ -35,6 +36,14 @@ def abridged(files: Mapping[str, str], first: str = "", room: int = MOST_SHOWN) 
         elif (named := named + 1) <= MOST_NAMED:
             kept[path] = LEFT_OUT
     return {path: kept[path] for path in files if path in kept}
+
+
+def artifact_shown(strategy: Strategy, candidate: Candidate) -> str:
+    """Of a long folder, only editable files are shown, as far as they fit. A prompt is whole."""
+    if not is_folder(strategy) or len(candidate.rendered) <= MOST_SHOWN:
+        return candidate.rendered.strip()
+    files = {path: text for path, text in candidate.state.items() if may_edit(strategy, path)}
+    return strategy.render(abridged(files)).strip()
 
 
 def clipped(text: str, limit: int = LONGEST_PART) -> str:

@@ -13,6 +13,8 @@ from agentdescent import Candidate, Context, Diff, InputError, MergeReport, Prop
 from agentdescent_algorithms.openevolve.grid import REFERENCES, cell
 from agentdescent_algorithms.programs.scoring import standing
 
+_WORLD = "openevolve_islands"
+
 
 @dataclass
 class OpenEvolveIslands:
@@ -36,11 +38,11 @@ class OpenEvolveIslands:
             raise InputError("There must be 1 or more islands, and a population above that number.")
 
     def on_start(self, ctx: Context) -> None:
-        if "islands" in ctx.state:
+        if _WORLD in ctx.state:
             return
         start = ctx.archive[0]
         standing(ctx, start)  # First, so that a budget which ends here leaves nothing half made.
-        ctx.state["islands"] = {
+        ctx.state[_WORLD] = {
             "owners": {},
             "ranges": [],
             "references": [],
@@ -133,7 +135,7 @@ def _fittest_first(programs: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _world(ctx: Context) -> dict[str, Any]:
-    world: dict[str, Any] = ctx.state["islands"]
+    world: dict[str, Any] = ctx.state[_WORLD]
     return world
 
 

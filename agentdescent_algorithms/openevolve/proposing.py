@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from agentdescent import Candidate, Context, Proposal, ProposalContext, UnusableReply
-from agentdescent_algorithms.kit.showing import all_shown, sections
+from agentdescent_algorithms.kit.showing import MOST_SHOWN, abridged, all_shown, sections
 from agentdescent_algorithms.openevolve.grid import distance
 from agentdescent_algorithms.openevolve.islands import fitness, members_of
 from agentdescent_algorithms.programs.replies import BLOCKS_FORM, changed_files
@@ -62,7 +62,8 @@ class OpenEvolveEdits(Writer):
     def _where_it_differs(self, other: Candidate, parent: Candidate) -> str:
         ours, theirs = self.source.editable(parent.state), self.source.editable(other.state)
         files = {path: text for path, text in theirs.items() if text != ours.get(path)}
-        return listing(files, named=self.source.is_folder)
+        room = MOST_SHOWN // (self.top + self.diverse)
+        return listing(abridged(files, self.source.main, room), named=self.source.is_folder)
 
 
 def _neighbours(ctx: Context, parent: Candidate) -> dict[Candidate, float]:

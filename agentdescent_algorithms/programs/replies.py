@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from agentdescent import UnusableReply, strip_thinking
 from agentdescent_algorithms.kit.replies import fenced_blocks
+from agentdescent_algorithms.kit.showing import LEFT_OUT
 from agentdescent_algorithms.programs.source import Files, lf
 
 BLOCKS_FORM = """\
@@ -36,7 +37,7 @@ def _whole(reply: str, files: Mapping[str, str], main: str) -> Files:
     """Of several blocks for one file, the longest is the file and the others are remarks."""
     found: dict[str, list[tuple[bool, int, str]]] = {}
     for label, body, lead_in in fenced_blocks(reply):
-        if body.strip():
+        if body.strip() not in ("", LEFT_OUT):  # A copy of that mark must not replace its file.
             path = _named(lead_in, files) or main
             found.setdefault(path, []).append((label not in _NOT_SOURCE, len(body), body))
     if not found:

@@ -14,7 +14,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
     from agentdescent_algorithms.kit.rules import archive_rules
     from agentdescent_algorithms.rewriting.texts import require_reflect
     from agentdescent_algorithms.rrsi.acceptance import RrsiAcceptance
-    from agentdescent_algorithms.rrsi.evidence import Incumbent, WholeGate
+    from agentdescent_algorithms.rrsi.evidence import GateCases, Incumbent
     from agentdescent_algorithms.rrsi.proposing import RrsiProposer
 
     require_reflect("rrsi", ctx)
@@ -24,7 +24,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
         policies={
             **siblings,
             "selection": Incumbent(),
-            "task_sampler": WholeGate(),
+            "task_sampler": GateCases(),
             "proposal": RrsiProposer(params["max_edits"], params["repairs"], **shared),
             "acceptance": RrsiAcceptance(params["free_cost"], params["cost_per_gain"], **shared),
         },

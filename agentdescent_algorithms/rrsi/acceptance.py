@@ -12,7 +12,6 @@ from agentdescent_algorithms.rrsi.components import STRUCTURAL
 from agentdescent_algorithms.rrsi.evidence import cost_change, noise_band
 from agentdescent_algorithms.rrsi.leaks import LeakScreen
 
-"""Above this, the head may never move to a candidate that scores less."""
 _ROUNDING = 1e-9
 
 
@@ -78,8 +77,7 @@ class RrsiAcceptance:
         novelty = len(touched.intersection(STRUCTURAL) - history.accepted(ctx))
         if not self.pays(gain, cost, delta, novelty):
             return AcceptDecision(False, detail=f"{detail}: not worth its cost", gain=gain)
-        is_guarded = ctx.has_oracle
-        leads = not is_guarded or score >= _score(ctx, ctx.head)
+        leads = not ctx.has_oracle or score >= _score(ctx, ctx.head)
         return AcceptDecision(True, detail=detail, move_head=leads, gain=gain)
 
 

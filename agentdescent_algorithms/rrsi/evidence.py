@@ -22,7 +22,7 @@ class Incumbent:
         return list(ctx.archive)[-1:] * n
 
 
-class WholeGate(Rule):
+class GateCases(Rule):
     """Each step takes every gate case. An admitted parent has been run on them, so that is free."""
 
     slot = "task_sampler"
@@ -48,13 +48,13 @@ def noise_band(ctx: Context, given: float | None) -> float:
     """Twice the sd of the difference between two scorings of the unchanged start."""
     if given is not None:
         return given
-    if "noise_band" not in ctx.state:
+    if "rrsi_noise_band" not in ctx.state:
         repeats = ctx.settings.sampling.repeats
         runs = [ctx.evaluate(ctx.archive[0], ctx.gate, s) for s in range(max(2, repeats))]
         by_case = [variance(r.reward or 0.0 for r in case) for case in zip(*runs, strict=True)]
-        ctx.state["noise_band"] = 2 * math.sqrt(2 * fmean(by_case) / (repeats * len(by_case)))
-        ctx.report(noise_band=ctx.state["noise_band"])
-    return float(ctx.state["noise_band"])
+        ctx.state["rrsi_noise_band"] = 2 * math.sqrt(2 * fmean(by_case) / (repeats * len(by_case)))
+        ctx.report(noise_band=ctx.state["rrsi_noise_band"])
+    return float(ctx.state["rrsi_noise_band"])
 
 
 def cost_change(ctx: Context, candidate: Candidate, parent: Candidate) -> float:

@@ -16,8 +16,8 @@ from agentdescent import (
     UnusableReply,
     strip_thinking,
 )
-from agentdescent_algorithms.kit.showing import all_shown, clipped
-from agentdescent_algorithms.kit.strategies import proposal_of, text_names
+from agentdescent_algorithms.kit.showing import all_shown, artifact_shown, clipped
+from agentdescent_algorithms.kit.strategies import is_folder, proposal_of, text_names
 from agentdescent_algorithms.rrsi import history
 from agentdescent_algorithms.rrsi.components import reachable, verified
 from agentdescent_algorithms.rrsi.edits import applied, changes_in, form
@@ -92,7 +92,7 @@ class RrsiProposer:
         self._screen = LeakScreen(ctx, self.critic)
         self._names = text_names(ctx.strategy)
         self._is_code = getattr(ctx.strategy, "is_code", False)
-        self._is_folder = hasattr(ctx.strategy, "files") or len(self._names) > 1
+        self._is_folder = is_folder(ctx.strategy) or len(self._names) > 1
         self._components = reachable(self._names, self._is_code)
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
@@ -118,9 +118,9 @@ class RrsiProposer:
     def _terms(self, ctx: Context, parent: Candidate) -> Terms:
         most = edit_budget(ctx.round, _horizon(ctx), self.max_edits)
         stalled = history.is_stalled(ctx, parent, noise_band(ctx, self.delta))
-        if not stalled or ctx.state.get("explored_in_round") == ctx.round:
+        if not stalled or ctx.state.get("rrsi_explored_in") == ctx.round:
             return Terms(most, [])
-        ctx.state["explored_in_round"] = ctx.round
+        ctx.state["rrsi_explored_in"] = ctx.round
         tried = history.tried(ctx)
         return Terms(most, [name for name in self._components if name not in tried])
 
@@ -140,7 +140,7 @@ class RrsiProposer:
             )
         past = [str(claim) for claim in history.claims(ctx)][-history.REMEMBERED :]
         return _PROPOSE.format(
-            harness=parent.rendered.strip(),
+            harness=artifact_shown(ctx.strategy, parent),
             analysis=_analysis(ctx, parent),
             history="\n".join(past) or "(none)",
             directions="\n".join(directions),

@@ -33,7 +33,8 @@ changed, and add nothing of your own.
 {versions}
 
 Reply with the whole merged text between <merged> and </merged>."""
-_MERGED = re.compile(r"<merged>(.*)</merged>", re.DOTALL)
+_MERGED = re.compile(r"<merged>(?! and </merged>)(.*)</merged>", re.DOTALL)
+"""A model may first repeat the request's last line."""
 
 
 class ReflectiveStaleness:

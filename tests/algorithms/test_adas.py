@@ -111,3 +111,11 @@ def test_each_seed_runs_and_returns_the_answer_alone(name):
 @needs_sandbox
 def test_its_demos_gain_comes_from_the_mechanism(tmp_path):
     plain_gains_nothing_on_the_demo("adas", tmp_path)
+
+
+def test_an_archive_that_outgrows_a_request_loses_its_least_fit(monkeypatch):
+    monkeypatch.setattr("agentdescent_algorithms.adas.rules.MOST_ARCHIVED", 350)
+    replies = blocks(*map(design, [0.9, 0.1, 0.8, 0.7]))
+    request = Search("adas", design(0.5), replies, rounds=4, params=ALONE).requests[-1]
+    assert "Fitness: 90.0%" in request
+    assert "Fitness: 10.0%" not in request

@@ -8,6 +8,7 @@ import pytest
 
 import examples
 from agentdescent import algorithms, plugin
+from examples import recipes
 from examples.recipes import Recipe
 from support import toys
 from support.model_server import ModelServer
@@ -15,6 +16,8 @@ from support.sandboxing import skip_if_unconfined
 
 EXAMPLES = Path(examples.__file__).parent
 RECIPES = {file.parent.name: file.stem for file in sorted(EXAMPLES.glob("*/*_evolution.py"))}
+QUICK = ("ace", "gepa", "reflexion", "agent0")
+"""A prompt, a pipeline, a card with measures of its own, and one that runs code."""
 
 
 def tickets(bench):
@@ -35,12 +38,30 @@ def test_every_published_card_has_a_recipe():
     assert set(algorithms.names()) - {"descent", "plain", "archive_selection"} <= RECIPES.keys()
 
 
+def recipe_of(card):
+    return importlib.import_module(f"examples.{card}.{RECIPES[card]}").RECIPE
+
+
 @pytest.mark.parametrize("card", RECIPES)
-def test_a_dry_run_needs_no_key_and_no_network(card, capsys, tmp_path):
+def test_a_dry_run_plans_with_no_key_and_hands_over_to_the_card_s_demo(card, tmp_path, monkeypatch):
+    """What each demo does is in the suite that every card passes."""
     skip_if_unconfined(plugin("demos", card)(tmp_path))
-    recipe = importlib.import_module(f"examples.{card}.{RECIPES[card]}").RECIPE
-    assert recipe.card == card
-    assert exit_code(recipe, "--dry-run") == 0
+    demos, cli = [], recipes.cli
+
+    def up_to_the_demo(words, **options):
+        return demos.append(words) if words[0] == "demo" else cli(words, **options)
+
+    monkeypatch.setattr(recipes, "cli", up_to_the_demo)
+    assert exit_code(recipe_of(card), "--dry-run") == 0
+    assert demos == [("demo", "--algorithm", card)]
+
+
+@pytest.mark.parametrize(
+    "card", [pytest.param(c, marks=[pytest.mark.recipes] * (c not in QUICK)) for c in RECIPES]
+)
+def test_a_whole_dry_run_needs_no_key_and_no_network(card, capsys, tmp_path):
+    skip_if_unconfined(plugin("demos", card)(tmp_path))
+    assert exit_code(recipe_of(card), "--dry-run") == 0
     assert "stop reason" in capsys.readouterr().out
 
 

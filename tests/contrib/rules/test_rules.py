@@ -146,6 +146,12 @@ def test_a_merge_that_is_cut_off_falls_back_on_one_of_the_edits():
     assert result.rendered == "Sort.\ntopic0 means billing"
 
 
+def test_a_repeat_of_the_request_is_no_part_of_the_merged_text():
+    policies = Policies(**reflective_merge(lambda asked: asked.splitlines()[-1] + merged(asked)))
+    result = learn(policies=policies, strategy=SingleSlot("Sort."), propose=whole_text, rounds=1)
+    assert result.rendered.startswith("topic0 means billing\ntopic1")
+
+
 def test_a_tensor_worker_may_edit_only_its_own_keys():
     def keyed(rendered, task, *rest):
         return f"{topic_of(task.prompt)}: {propose(rendered, task, *rest)}"

@@ -1,0 +1,44 @@
+"""What the experiment varies, and what it has seen of each task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from agentdescent import Edit
+from agentdescent_algorithms.descent.opening import PLACE
+
+RECENT = 6
+
+
+class Factor:
+    """An edit that a trial can have on or off."""
+
+    def __init__(self, edit: Edit, switch: Edit, racing: bool) -> None:
+        self.edit = edit
+        self.switch = switch
+        """The pending edit that changes it from how the head has it: itself, or its undoing."""
+        self.committed = switch is not edit
+        self.place = PLACE if racing and not self.committed else place_of(edit)
+
+
+def place_of(edit: Edit) -> str:
+    """Edits of one place are alternatives."""
+    return edit.topic or str(edit.tags.get("instead_of", edit.id))
+
+
+@dataclass
+class TaskRecord:
+    rewards: list[float] = field(default_factory=list)
+    own: list[frozenset[int]] = field(default_factory=list)
+    """For each reward, the factors that were on and had been written from this task."""
+    masks: set[frozenset[int]] = field(default_factory=set)
+    variance: float = 0.1
+    """Of its recent rewards, drawn towards that of a task not yet run."""
+
+    def add(self, reward: float, mask: frozenset[int], own: frozenset[int]) -> None:
+        self.rewards.append(reward)
+        self.own.append(own)
+        self.masks.add(mask)
+        recent = self.rewards[-RECENT:]
+        mean = sum(recent) / len(recent)
+        self.variance = (sum((r - mean) ** 2 for r in recent) + 0.1) / (len(recent) + 1)
