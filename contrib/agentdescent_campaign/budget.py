@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from agentdescent import Usage
 
-LIMITS = ("max_calls", "max_rollouts", "max_cost", "max_seconds")
 _COUNTS = ("max_calls", "max_rollouts")
 _LEAST_SHARE, _MOST_SHARE = 0.2, 0.4
 """Of the money and the time, for the test. What it will need of them is known only roughly."""

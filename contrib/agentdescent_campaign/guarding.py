@@ -11,12 +11,12 @@ from pathlib import Path
 from agentdescent import InputError, runs
 from agentdescent_campaign.planning import plan_campaign
 from agentdescent_campaign.record import Record
-from agentdescent_campaign.workspace import Workspace, campaigns_in
+from agentdescent_campaign.workspace import Workspace
 from agentdescent_mcp.guard import Guard
 
 
-def opened(guard: Guard, name: str) -> Workspace:
-    workspace = Workspace.open(_writable(guard, name))
+def opened(guard: Guard, name: str | None) -> Workspace:
+    workspace = Workspace.open(_writable(guard, name or Workspace.newest(guard.store).folder))
     for entry in workspace.folder.iterdir():  # The log and the lock may have been made links.
         _writable(guard, entry)
     _check_store(guard, workspace.load())
@@ -41,7 +41,7 @@ def _writable(guard: Guard, name: str | Path) -> Path:
     if "\0" not in str(name):
         path = Path(os.path.realpath(guard.directory / name))
         has_link = any(map(os.path.islink, (path, *path.parents)))
-        if campaigns_in(guard.store) in path.parents and not has_link:
+        if Workspace.section(guard.store) in path.parents and not has_link:
             return path
     return guard.writes(name)
 

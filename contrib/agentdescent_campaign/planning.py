@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from agentdescent import InputError, Spec, Usage, runs
-from agentdescent_campaign.budget import LIMITS, Budget
+from agentdescent_campaign.budget import Budget
 from agentdescent_campaign.terms import Terms
+from agentdescent_series.limits import LIMITS, in_words
 
 SMALL_GATE = 20
 
@@ -72,10 +73,6 @@ def plan_campaign(terms: Terms) -> CampaignPlan:
 
 def first_session(spec: Spec, keywords: Mapping[str, Any]) -> Spec:
     return spec.changed({**keywords, "open_test": False})
-
-
-def in_words(limits: Mapping[str, float]) -> str:
-    return ", ".join(f"{name}={value:.10g}" for name, value in limits.items())
 
 
 def _small_gate(session: Mapping[str, Any]) -> Iterator[str]:

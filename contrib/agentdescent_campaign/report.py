@@ -11,8 +11,8 @@ from agentdescent_campaign.budget import total
 from agentdescent_campaign.loop import session_of
 from agentdescent_campaign.record import Record, Session
 from agentdescent_campaign.workspace import Workspace
+from agentdescent_series.workspace import DIED
 
-DIED = "Its process ended before the campaign did: it was killed, or the machine stopped."
 _STATES = {"error": "failed", "cancelled": "cancelled"}
 
 

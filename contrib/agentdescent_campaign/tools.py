@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated
 
-from agentdescent_campaign.detached import detach
+from agentdescent_campaign import detached
 from agentdescent_campaign.guarding import check_to_run, opened
 from agentdescent_campaign.planning import CampaignPlan, plan_campaign
 from agentdescent_campaign.report import report_of
 from agentdescent_campaign.terms import Terms
 from agentdescent_campaign.workspace import Workspace, check_workdir
-from agentdescent_mcp.before_tools import MaxCost, UsdPerCall
+from agentdescent_mcp.arguments import LONGEST_WAIT, MaxCost, Now, Wait, UsdPerCall
 from agentdescent_mcp.replies import brief
-from agentdescent_mcp.run_tools import LONGEST_WAIT
 from agentdescent_mcp.tools import Guard, GuardedSpec, Reply, WritePath, about, tool
 
 WorkspacePath = Annotated[str, about("The workspace that campaign returned.")]
@@ -59,20 +56,19 @@ def campaign(
         return _quote(plan)
     plan.check()
     workspace = Workspace.create(plan, workdir, guard.store)
-    detach(guard, workspace)
+    detached.start(guard, workspace)
     return _standing(workspace)
 
 
 @tool(effect="reads", quick=True)
 def campaign_status(
     guard: Guard,
-    workspace: WorkspacePath,
-    wait: Annotated[float, about(f"Seconds to wait for its end, at most {LONGEST_WAIT}.")] = 0,
+    workspace: Annotated[str | None, about("From campaign. By default, the latest.")] = None,
+    wait: Wait = 0,
 ) -> Reply:
     """Say where a campaign stands: its sessions, what it has spent and, at its end, the verdict."""
     found = opened(guard, workspace)
-    for _ in _while_running(found, min(wait, LONGEST_WAIT)):
-        pass
+    found.await_end(min(wait, LONGEST_WAIT))
     return _standing(found)
 
 
@@ -80,12 +76,11 @@ def campaign_status(
 def campaign_cancel(
     guard: Guard,
     workspace: WorkspacePath,
-    now: Annotated[bool, about("Give up the calls in flight, though they are paid for.")] = False,
+    now: Now = False,
 ) -> Reply:
     """Stop a campaign. It keeps its best so far, and can be resumed."""
     found = opened(guard, workspace)
-    for _ in _while_running(found, LONGEST_WAIT / 2):
-        found.cancel(now=now)  # Again and again, since a run that is being resumed cannot hear yet.
+    found.stop(LONGEST_WAIT / 2, now=now)
     return _standing(found)
 
 
@@ -96,7 +91,7 @@ def campaign_resume(guard: Guard, workspace: WorkspacePath) -> Reply:
     """
     found = opened(guard, workspace)
     check_to_run(guard, found, found.load())
-    detach(guard, found)
+    detached.start(guard, found)
     return _standing(found)
 
 
@@ -110,13 +105,6 @@ def _quote(plan: CampaignPlan) -> Reply:
         else "It cannot start yet. Mend the `problems`, or tell the user how to."
     )
     return brief({**document, "session": shown}, advice)
-
-
-def _while_running(workspace: Workspace, seconds: float) -> Iterator[None]:
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline and workspace.is_running:
-        yield
-        time.sleep(0.1)
 
 
 def _standing(workspace: Workspace) -> Reply:

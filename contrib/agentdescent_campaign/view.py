@@ -10,9 +10,10 @@ from typing import Any
 from agentdescent import runs
 from agentdescent.commands import Terminal, dollars, show_plan, show_run, showing_progress
 from agentdescent_campaign.loop import Watcher
-from agentdescent_campaign.planning import CampaignPlan, in_words
+from agentdescent_campaign.planning import CampaignPlan
 from agentdescent_campaign.record import Session
 from agentdescent_campaign.report import CampaignReport
+from agentdescent_series.limits import in_words
 
 
 class Narrator(Watcher):

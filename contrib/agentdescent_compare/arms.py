@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentdescent import InputError, Spec, choices_hint
+from agentdescent_series.limits import LIMITS
 
 Arms = dict[str, dict[str, Any]]
 """By label, the spec fields that an arm sets."""
 
 ARM_FIELDS = ("algorithm", "policies", "agg_config", "starters", "evolve")
 ARM_KEYWORDS = ("n_workers", "max_concurrency", "asynchronous", "async_ratio", "parallel")
-_BUDGETS = ("max_calls", "max_rollouts", "max_seconds", "max_cost")
 _UNEQUAL_STOPS = ("rounds", "patience")
 """A round is a few calls under one card, and hundreds under another."""
 _A_DOLLAR_A_MILLION = {"input": 1.0, "output": 1.0, "firm": True}
@@ -64,7 +64,7 @@ def on_equal_terms(spec: Spec, max_calls: int | None, max_tokens: int | None) ->
         keywords |= {"max_calls": None, "usd_per_call": None}
     if max_calls is not None:
         keywords["max_calls"] = max_calls
-    if all(keywords.get(name) is None for name in _BUDGETS):
+    if all(keywords.get(name) is None for name in LIMITS):
         raise InputError("Equal budgets need a budget. Pass --max-calls or --max-tokens.")
     given = {name: value for name, value in keywords.items() if value is not None}
     return Spec.of({**spec.fields(), "evolve": given}, spec.base)

@@ -33,36 +33,51 @@ def compare(
 ) -> int:
     """Run cards on SPEC's data, at equal budgets and on the same splits, and compare them."""
     from agentdescent import InputError
-    from agentdescent_compare import results, running, view
+    from agentdescent_compare import running
     from agentdescent_compare.record import Record
 
-    if out and (out.suffix not in (".json", ".csv") or not out.parent.is_dir() or out.exists()):
-        raise InputError(f"--out must be a new .json or .csv file in a folder, unlike {out}.")
+    if out:
+        _check_out(out)
     if resume and any(terms.values()):
         raise InputError(
             "--resume keeps the comparison's own spec, arms and budget. Drop the rest."
         )
     record = Record.load(resume, terminal.store) if resume else _new_record(**terms)
     warnings = [] if resume else running.check(record)
-    count, budget = len(record.arms) * len(record.seeds), results.budget_of(record)
-    in_all = {name: count * value for name, value in budget.items()}
-    terminal.line(
-        f"{count} runs, each within {view.in_words(budget)}: {view.in_words(in_all)} in all"
-    )
-    terminal.warn(warnings)
+    quote = _quote(terminal, record, warnings)
     if dry_run:
-        terminal.emit({"runs": count, "budget": budget, "warnings": warnings}, lambda: None)
+        terminal.emit(quote, lambda: None)
         return 0
-    record.save(terminal.store)
+    with record.lock(terminal.store).held():
+        if resume:  # Another process may have gone on with it until now.
+            record = Record.load(resume, terminal.store)
+        record.save(terminal.store)
+        return _run(terminal, record, warnings, out)
+
+
+def _quote(terminal: Terminal, record: Record, warnings: list[str]) -> dict[str, Any]:
+    from agentdescent_compare.results import budget_of
+    from agentdescent_series.limits import in_words
+
+    count, budget = len(record.arms) * len(record.seeds), budget_of(record)
+    in_all = {name: count * value for name, value in budget.items()}
+    terminal.line(f"{count} runs, each within {in_words(budget)}: {in_words(in_all)} in all")
+    terminal.warn(warnings)
+    return {"run_count": count, "budget": budget, "warnings": warnings}
+
+
+def _run(terminal: Terminal, record: Record, warnings: list[str], out: Path | None) -> int:
+    from agentdescent_compare import results, running, view
+
     terminal.line(f"comparison {record.id}")
     error = running.run_all(record, terminal.store, terminal.line)
     document = {**results.results(record, terminal.store), "warnings": warnings, "error": error}
+    if out and not error:
+        _export(out, document)
     terminal.emit(document, lambda: view.show(terminal, document))
     if error:
         terminal.error(error)
         terminal.line(f"To go on: {terminal.command('compare', '--resume', record.id)}")
-    elif out:
-        _export(out, document)
     return int(error is not None)
 
 
@@ -87,9 +102,19 @@ def _new_record(
     return Record(shared.fields(), str(shared.base), chosen, numbers, max_tokens)
 
 
+def _check_out(out: Path) -> None:
+    from agentdescent import InputError
+    from agentdescent_series.places import check_writable
+
+    if out.suffix not in (".json", ".csv") or not out.parent.is_dir() or out.exists():
+        raise InputError(f"--out must be a new .json or .csv file in a folder, unlike {out}.")
+    check_writable(out)
+
+
 def _export(out: Path, document: dict[str, Any]) -> None:
     from agentdescent import write_atomically
     from agentdescent_compare.results import as_csv
 
+    _check_out(out)  # Hours may have passed.
     text = as_csv(document) if out.suffix == ".csv" else json.dumps(document, indent=1) + "\n"
     write_atomically(out, text.encode(errors="replace"))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from agentdescent import InputError, Spec, choices_hint, runs
 from agentdescent_compare.arms import Arms, spec_of
+from agentdescent_series.lock import DriverLock
+from agentdescent_series.places import in_store, make_private, new_id
 
 
 @dataclass
@@ -21,9 +21,7 @@ class Record:
     max_tokens: int | None
     inputs: str = ""
     """A digest of the target and the cases, which must not change between the runs."""
-    id: str = field(
-        default_factory=lambda: f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-    )
+    id: str = field(default_factory=new_id)
     run_ids: dict[str, dict[int, str]] = field(default_factory=dict)
 
     def spec_of(self, arm: str, seed: int) -> Spec:
@@ -32,8 +30,11 @@ class Record:
     def run_id(self, arm: str, seed: int) -> str | None:
         return self.run_ids.get(arm, {}).get(seed)
 
+    def lock(self, store: Path | None) -> DriverLock:
+        return DriverLock(_folder(store) / f"{self.id}.lock", f"The comparison {self.id}")
+
     def save(self, store: Path | None) -> None:
-        _folder(store).mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(_folder(store))
         runs.write_document(_folder(store) / f"{self.id}.json", asdict(self))
 
     @classmethod
@@ -46,4 +47,4 @@ class Record:
 
 
 def _folder(store: Path | None) -> Path:
-    return (store or runs.home()).expanduser().resolve() / "comparisons"
+    return in_store(store, "comparisons")

@@ -13,10 +13,11 @@ from typing import Any
 from agentdescent import EvolutionResult, runs
 from agentdescent_compare.intervals import LEVEL, ByCase, Estimate, estimate
 from agentdescent_compare.record import Record
+from agentdescent_series.limits import LIMITS
 
 _MEANS = ("baseline_reward", "final_reward", "calls", "tokens", "seconds")
 _OF_CASE = ("id", "family", "baseline_reward", "final_reward")
-_FORMULA_SIGNS = ("=", "+", "-", "@")
+_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def results(record: Record, store: Path | None = None) -> dict[str, Any]:
@@ -50,8 +51,7 @@ def results(record: Record, store: Path | None = None) -> dict[str, Any]:
 
 def budget_of(record: Record) -> dict[str, float]:
     keywords = record.spec["evolve"]
-    names = ("max_calls", "max_rollouts", "max_seconds", "max_cost")
-    budget = {name: keywords[name] for name in names if name in keywords}
+    budget = {name: keywords[name] for name in LIMITS if name in keywords}
     if record.max_tokens:
         budget["max_tokens"] = record.max_tokens
         del budget["max_cost"]

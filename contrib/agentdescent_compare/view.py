@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentdescent.commands import Terminal
+from agentdescent_series.limits import in_words
 
 
 def show(terminal: Terminal, document: Mapping[str, Any]) -> None:
@@ -36,10 +37,6 @@ def show(terminal: Terminal, document: Mapping[str, Any]) -> None:
         ),
         ["", "difference", "interval", ""],
     )
-
-
-def in_words(budget: Mapping[str, float]) -> str:
-    return ", ".join(f"{name}={value:.10g}" for name, value in budget.items())
 
 
 def _estimate(mean: float | None, interval: list[float]) -> tuple[str, str]:

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from agentdescent import InputError, choices_hint
-from agentdescent_consolidation.store import ConsolidationStore, Record
+from agentdescent_consolidation.records import Record
+from agentdescent_consolidation.store import ConsolidationStore
 
 
 def listing(store: ConsolidationStore) -> dict[str, Any]:

@@ -6,15 +6,12 @@ import shlex
 from typing import Annotated, Any
 
 from agentdescent import InputError, Spec, plugins_of, runs
+from agentdescent_mcp.arguments import MaxCost, UsdPerCall
 from agentdescent_mcp.launching import CLI
 from agentdescent_mcp.replies import brief
 from agentdescent_mcp.spec_fields import describe_spec
 from agentdescent_mcp.tools import Guard, GuardedSpec, ReadPath, Reply, WritePath, about, tool
 
-MaxCost = Annotated[float | None, about("Never spend more US dollars than this, in all.", gt=0)]
-UsdPerCall = Annotated[
-    float | None, about("The most that one call costs, where its price is not known.", ge=0)
-]
 CardName = Annotated[str, about("A name from list_algorithms.")]
 
 _SPEC = "The spec, or the path of its JSON file. Paths start at doctor's `directory`."

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agentdescent import InputError, write_atomically
+from pydantic import AwareDatetime
 
-FORMAT = 1
+from agentdescent import InputError, runs
+
 FOLDER = "connections"
 MOST_CLIENTS = 50
 
 
 @dataclass(frozen=True)
 class Connection:
-    client: str
     version: str
-    time: datetime
+    time: AwareDatetime
 
 
 def record_connection(home: Path, client: str, version: str) -> None:
@@ -29,21 +28,18 @@ def record_connection(home: Path, client: str, version: str) -> None:
     if os.environ.get("AGENTDESCENT_NESTED"):
         return
     file = home / FOLDER / f"{_plain(client.lower()) or 'unnamed'}.json"
-    fields = {"format": FORMAT, "version": _plain(version), "time": datetime.now(UTC).isoformat()}
+    fields = {"version": _plain(version), "time": datetime.now(UTC).isoformat()}
     with contextlib.suppress(InputError, OSError):  # A server needs no writable home to answer.
         if file.exists() or len(_files(home)) < MOST_CLIENTS:
-            write_atomically(file, json.dumps(fields).encode())
+            runs.write_document(file, fields)
 
 
 def last_connection(home: Path, client: str) -> Connection | None:
     """The latest of any client whose name holds the word `client`."""
     found = []
     for file in _files(home):
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            fields = json.loads(file.read_bytes())
-            if client in file.stem and fields["format"] == FORMAT:
-                time = datetime.fromisoformat(fields["time"])
-                found.append(Connection(file.stem, fields["version"], time))
+        with contextlib.suppress(InputError):  # One that is damaged, or newer, proves nothing.
+            found += [runs.read_document(file, Connection)] if client in file.stem else []
     return max(found, key=lambda connection: connection.time, default=None)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,10 @@ from agentdescent_mcp.spec_walk import Place, places
 
 WRITE_DIRS = "AGENTDESCENT_SURFACE_WRITE_DIRS"
 
-_RECORDS = ("runs", "applies", "plugins", "installs", "connections")
+_RECORDS = ("runs", "applies", "comparisons", "plugins", "installs", "connections")
 """Folders of the store that say what is resumed, undone and launched, and hold configs' backups."""
+_READ_ONLY = ("campaigns", "meta-campaigns", "venv")
+"""Those that hold results too, and the environment that setup-hosts.sh makes."""
 _REMOTE_CODE = frozenset(["trust_remote_code", "custom_generate"])
 
 
@@ -58,6 +61,8 @@ class Guard:
                 f"user can allow one: they add it to {WRITE_DIRS} and restart the server, or use "
                 "the command line."
             )
+        if any(map(path.is_relative_to, [*self._kept(_READ_ONLY), *_own_environment()])):
+            raise InputError(f"{path} holds AgentDescent's own records or code. Choose another.")
         return self._unless_private(path)
 
     def reads(self, name: str | Path) -> Path:
@@ -99,8 +104,11 @@ class Guard:
         if not self.trusted:
             web_rules.check_programs(plan["programs"])
 
+    def _kept(self, sections: tuple[str, ...]) -> list[Path]:
+        return [home / part for home in (self.store, runs.home().resolve()) for part in sections]
+
     def _unless_private(self, path: Path) -> Path:
-        records = [home / part for home in (self.store, runs.home().resolve()) for part in _RECORDS]
+        records = self._kept(_RECORDS)
         if any(path.is_relative_to(kept) or kept.is_relative_to(path) for kept in records):
             raise InputError(f"{path} holds AgentDescent's own records. Choose another path.")
         if holds_secrets(path.name):
@@ -174,6 +182,11 @@ def _naming(where: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{where.removeprefix('refs.').removesuffix('.ref')}: {error}") from None
+
+
+def _own_environment() -> list[Path]:
+    """A project often holds it, as `.venv`, and the next tool call would run what is put there."""
+    return [] if sys.prefix == sys.base_prefix else [Path(sys.prefix).resolve()]
 
 
 def _listed(variable: str) -> tuple[str, ...]:

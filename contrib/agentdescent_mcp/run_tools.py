@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import Annotated
 
 from agentdescent import runs
-from agentdescent_mcp.before_tools import MaxCost, UsdPerCall
+from agentdescent_mcp.arguments import LONGEST_WAIT, MaxCost, Now, Wait, UsdPerCall
 from agentdescent_mcp.replies import brief
 from agentdescent_mcp.run_views import next_step, result_view, status_view
 from agentdescent_mcp.tools import Guard, GuardedSpec, ReadPath, Reply, WritePath, about, tool
 
-LONGEST_WAIT = 45
-"""In seconds. Hosts give up on a call after 60."""
 MOST_RUNS = 10
 
 RunId = Annotated[str, about("From start or status.")]
@@ -39,9 +37,7 @@ def start(
 def status(
     guard: Guard,
     run_id: Annotated[str | None, about("Leave it out to list the latest runs.")] = None,
-    wait: Annotated[
-        float, about(f"Seconds to wait for the run to end, at most {LONGEST_WAIT}.", ge=0)
-    ] = 0,
+    wait: Wait = 0,
 ) -> Reply:
     """Say where a run stands, or list the latest runs, those from the command line included."""
     found = runs.status(run_id, wait=min(wait, LONGEST_WAIT), store=guard.store)["runs"]
@@ -76,7 +72,7 @@ def diagnose(guard: Guard, run_id: RunId) -> Reply:
 def cancel(
     guard: Guard,
     run_id: RunId,
-    now: Annotated[bool, about("Give up the calls in flight, though they are paid for.")] = False,
+    now: Now = False,
 ) -> Reply:
     """Stop a run. It keeps its best so far, and can be resumed."""
     document = runs.cancel(run_id, now=now, wait=LONGEST_WAIT / 2, store=guard.store)

@@ -17,8 +17,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from agentdescent import __version__, choices_hint, runs
-from agentdescent_mcp import worker
 from agentdescent_mcp.connections import record_connection
+from agentdescent_mcp.errands import Errand, command_for
 from agentdescent_mcp.replies import failure
 from agentdescent_mcp.toolbox import offered_tools
 from agentdescent_mcp.tools import Guard, Reply, Tool, answering
@@ -87,25 +87,25 @@ async def _reply(
         return await on_thread(tool.call, guard, given)
     # The worker checks again. This spares a refusal the cost of a process.
     verdict = await on_thread(answering, lambda: {"ok": True, "given": tool.checked(guard, given)})
-    return await _from_worker(worker.Errand(name, given, guard)) if verdict["ok"] else verdict
+    return await _from_worker(Errand(name, given, guard)) if verdict["ok"] else verdict
 
 
-async def _from_worker(errand: worker.Errand) -> Reply:
+async def _from_worker(errand: Errand) -> Reply:
     try:
         done = await anyio.run_process(
-            worker.COMMAND,
+            command_for("agentdescent_mcp.worker"),
             input=errand.encoded(),
             stderr=None,
             check=False,
             cwd=errand.guard.directory,
         )
     except OSError as error:
-        return failure(f"{errand.tool} could not be run: {error}. Restart the server.")
+        return failure(f"{errand.name} could not be run: {error}. Restart the server.")
     try:
         reply: Reply = json.loads(done.stdout)
     except ValueError:
         return failure(
-            f"{errand.tool} ended with code {done.returncode} and no reply. The server's log "
+            f"{errand.name} ended with code {done.returncode} and no reply. The server's log "
             "may say why. Call status before trying again."
         )
     return reply

@@ -8,7 +8,7 @@ from agentdescent import plugins_of
 from agentdescent_mcp import before_tools, run_tools
 from agentdescent_mcp.tools import Tool
 
-PATH_A = (
+USUAL = (
     before_tools.doctor,
     before_tools.plan,
     run_tools.start,
@@ -27,7 +27,7 @@ PATH_A = (
 
 
 def offered_tools(*, advanced: bool) -> dict[str, Tool]:
-    tools = {tool.function.__name__: tool for tool in PATH_A}
+    tools = {tool.function.__name__: tool for tool in USUAL}
     for name, added in plugins_of("tools").items() if advanced else ():
         if name in tools or not isinstance(added, Tool):
             reason = "its name is taken" if name in tools else "it was not made by @tool"

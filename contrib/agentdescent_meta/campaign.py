@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from agentdescent import InputError, digest, runs
 from agentdescent_consolidation.store import ConsolidationStore
@@ -19,8 +16,10 @@ from agentdescent_meta.control import Control, MetaCampaignConfig, RSIController
 from agentdescent_meta.course import check_outer, disjoint_seeds
 from agentdescent_meta.report import SessionReport
 from agentdescent_policy_slot.trials import checked_spec
+from agentdescent_series.lock import LOCK, DriverLock
+from agentdescent_series.places import user_path
 
-_PROGRESS = "campaign.json"
+_PROGRESS = "sessions.json"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +73,8 @@ def meta_campaign_run(
         config.base_seed,
         _shape(keywords),
     )
-    root = Path(repo_dir or tempfile.mkdtemp(prefix="agentdescent-meta-")).expanduser().absolute()
-    with _sole_driver(root):
+    root = user_path(repo_dir or tempfile.mkdtemp(prefix="agentdescent-meta-")).absolute()
+    with DriverLock(root / LOCK, f"A meta-campaign in {root}").held():
         campaign = _Campaign(root, identity, config, cost_fn, on_session)
         control = campaign.run(
             lambda given: continuous_meta_run(store, slot, spec, **given)[0], keywords
@@ -173,19 +172,6 @@ def _new(root: Path, identity: str) -> tuple[Path, _Progress]:
     while (folder := root / f"campaign-{number:03}").exists():
         number += 1
     return folder, _Progress(identity)
-
-
-@contextmanager
-def _sole_driver(root: Path) -> Iterator[None]:
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        held = FileLock(root / "campaign.lock").acquire(timeout=1)
-    except Timeout:
-        raise InputError(f"Another meta-campaign is running in {root}. Let it end first.") from None
-    except OSError as error:
-        raise InputError(f"Cannot keep ledgers in {root}: {error.strerror}.") from None
-    with held:
-        yield
 
 
 def _detail(control: Control) -> str:

@@ -77,7 +77,7 @@ def plan(terminal: Terminal, file: Path) -> None:
 @with_terminal
 def run(terminal: Terminal, file: Path, out: Path | None) -> int:
     """Run the sessions, or resume those that were interrupted."""
-    from agentdescent_meta.report import check_report_path, write_report
+    from agentdescent_meta.report_file import check_report_path, write_report
     from agentdescent_meta.spec import MetaSpec
 
     spec = MetaSpec.load(file, terminal.store)

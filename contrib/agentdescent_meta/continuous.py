@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from agentdescent import (
@@ -13,12 +12,14 @@ from agentdescent import (
     Strategy,
     Task,
 )
-from agentdescent_consolidation.store import ConsolidationStore, Record
+from agentdescent_consolidation.records import Record
+from agentdescent_consolidation.store import ConsolidationStore
 from agentdescent_meta.course import Course, check_outer, disjoint_seeds
 from agentdescent_meta.report import SessionReport
 from agentdescent_meta.session import Session
 from agentdescent_policy_slot.problems import MetaReward, auc
 from agentdescent_policy_slot.trials import checked_spec
+from agentdescent_series.places import user_path
 
 
 def continuous_meta_run(
@@ -69,5 +70,5 @@ def continuous_meta_run(
         inner={**{k: v for k, v in actors.items() if v is not None}, **(inner or {})},
         meta_reward=meta_reward or auc,
     )
-    folder = None if repo_path is None else Path(repo_path).expanduser()
+    folder = None if repo_path is None else user_path(repo_path)
     return Session(store, course, folder, {"propose": propose, **keywords}).run(min_gain)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentdescent import InputError, Task, digest
-from agentdescent_consolidation.store import ConsolidationStore, Record
+from agentdescent_consolidation.records import Record
+from agentdescent_consolidation.store import ConsolidationStore
 from agentdescent_policy_slot.problems import InnerRun, MetaReward, Problem, evolve_problem
 from agentdescent_policy_slot.slots import RuleFailure, SlotSpec
 from agentdescent_policy_slot.trials import cases_of, checked_problem, checked_seeds

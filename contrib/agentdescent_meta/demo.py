@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from agentdescent import Strategy, Task, plugin
-from agentdescent_consolidation.store import Record
+from agentdescent_consolidation.records import Record
 from agentdescent_policy_slot.parameters import ParamSlot
 from agentdescent_policy_slot.problems import InnerRun, evolve_problem
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, StrictInt
+from pydantic import BaseModel, ConfigDict, StrictInt, model_validator
 
 from agentdescent import (
     InputError,
@@ -46,6 +46,14 @@ class Fields(BaseModel):
     seeds: list[StrictInt] = [0]
     val_seeds: list[StrictInt] = [1, 2]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _not_newer(cls, given: object) -> object:
+        version = given.get("version") if isinstance(given, Mapping) else None
+        if isinstance(version, int) and version > 1:
+            raise ValueError(f"version {version} is for a newer AgentDescent. Upgrade to run it")
+        return given
+
 
 def parsed(text: str) -> object:
     try:
@@ -79,10 +87,8 @@ def check_settings(given: Mapping[str, Any], *, is_outer: bool) -> None:
     Settings.of({name: value for name, value in given.items() if name != "algorithm"})
     card = given.get("algorithm") or "plain"
     card = card if isinstance(card, Mapping) else {"name": card}
-    if not isinstance(params := card.get("params") or {}, Mapping) or card.keys() - {
-        "name",
-        "params",
-    }:
+    params = card.get("params") or {}
+    if not isinstance(params, Mapping) or card.keys() - {"name", "params"}:
         raise InputError('algorithm is a name, or {"name": ..., "params": {...}}.')
     plugin("algorithms", str(card.get("name"))).checked_params(params)
 

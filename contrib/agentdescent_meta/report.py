@@ -1,18 +1,11 @@
-"""What a session reports, and the file that a campaign's report goes to."""
+"""What a session reports."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from agentdescent import (
-    EvolutionResult,
-    InputError,
-    runs,
-)
+from agentdescent import EvolutionResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,20 +44,3 @@ def with_run(report: SessionReport, result: EvolutionResult) -> SessionReport:
         cost=sum(costs) if costs else None,
         error="Interrupted." if result.stop_reason == "cancelled" else result.error,
     )
-
-
-def check_report_path(out: Path | None) -> None:
-    """Before anything is spent. Only an earlier report may be replaced."""
-    if out is None or not out.exists():
-        return
-    try:
-        is_replaceable = not out.stat().st_size or "report" in json.loads(out.read_bytes()).keys()  # noqa: SIM118
-    except (OSError, ValueError, AttributeError):
-        is_replaceable = False
-    if out.is_dir() or not is_replaceable:
-        raise InputError(f"{out} exists, and is no meta-campaign's report. Choose another file.")
-
-
-def write_report(out: Path | None, document: Mapping[str, Any]) -> None:
-    if out is not None:
-        runs.write_document(out, document)

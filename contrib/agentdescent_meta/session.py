@@ -6,11 +6,9 @@ aside from the budget, and a resume replays them.
 
 from __future__ import annotations
 
-import secrets
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -23,11 +21,13 @@ from agentdescent import (
     evolve,
     runs,
 )
-from agentdescent_consolidation.store import Adoption, ConsolidationStore, Record
+from agentdescent_consolidation.records import Adoption, Record, record_of
+from agentdescent_consolidation.store import ConsolidationStore, count_look, keep
 from agentdescent_meta.adoption import fewest_cases, gains_of, lower_bound
 from agentdescent_meta.course import Course
 from agentdescent_meta.report import SessionReport, with_run
 from agentdescent_policy_slot.trials import BLAST_RADIUS, Marking, Trials
+from agentdescent_series.places import make_private, new_id
 
 _START = "session.json"
 
@@ -55,6 +55,7 @@ class Session:
         past = [self._record(run_id) for run_id in self._start.past]
         self._problems, self._search, self._validation = course.lay_out(past)
         if folder is not None:
+            make_private(folder)
             runs.write_document(folder / _START, asdict(self._start))
 
     def run(self, min_gain: float) -> tuple[SessionReport, EvolutionResult]:
@@ -106,7 +107,7 @@ class Session:
         if result.rendered == result.initial:
             return replace(report, reason="The search found no better rule.")
         name = f"{self._start.id} {len(gains)} {result.rendered}"
-        look = self._store.count_look(self._course.validation_set, name)
+        look = count_look(self._store, self._course.validation_set, name)
         low = lower_bound(gains, look)
         reason = f"On {len(gains)} validation runs, at look {look}, the lower bound is {low:+.3f}."
         if len(gains) < fewest_cases(look):
@@ -154,7 +155,7 @@ class Session:
         )
         run_id = f"{self._start.id}-{report.look}"
         if self._store.find(run_id) is None:
-            self._store.archive(result, run_id=run_id, rule=adoption)
+            keep(self._store, record_of(result, run_id, {}, adoption))
         return replace(report, archived=True, archived_run_id=run_id)
 
     def _earlier_start(self) -> _Start | None:
@@ -169,8 +170,7 @@ class Session:
     def _new_start(self) -> _Start:
         best, course = self._course.best_rule(self._store), self._course
         past = [r.run_id for r in self._store.iter_archive() if not r.rule and course.tasks_for]
-        name = f"{course.slot}-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-        return _Start(name, best.run_id if best else None, past)
+        return _Start(f"{course.slot}-{new_id()}", best.run_id if best else None, past)
 
     def _record(self, run_id: str) -> Record:
         if (record := self._store.find(run_id)) is None:

@@ -24,6 +24,7 @@ from agentdescent_meta.fields import Fields, check_settings, config_of, naming, 
 from agentdescent_meta.report import SessionReport
 from agentdescent_policy_slot.problems import META_REWARDS
 from agentdescent_policy_slot.slots import method_of
+from agentdescent_series.places import user_path
 
 BUILDERS = ("spec", "inner_strategy", "problems", "val_problems")
 FUNCTIONS = ("tasks_for", "run", "reward", "inner_propose", "propose", "meta_reward", "cost_fn")
@@ -57,9 +58,7 @@ class MetaSpec:
                 check_settings(getattr(checked, name), is_outer=name == "evolve")
         with naming("campaign"):
             config = config_of(checked.campaign)
-        archive, repo_dir = (
-            n and base / Path(n).expanduser() for n in (checked.archive, checked.repo_dir)
-        )
+        archive, repo_dir = (n and base / user_path(n) for n in (checked.archive, checked.repo_dir))
         root = ConsolidationStore(archive or (store and store / "archive")).root
         return cls(checked, config, base, root, repo_dir or None)
 

@@ -1,21 +1,32 @@
-"""`meta-campaign plan` and `run`, as an advanced MCP tool."""
+"""Meta-campaigns, as advanced MCP tools."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import time
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
+from agentdescent import InputError
+from agentdescent_mcp.arguments import LONGEST_WAIT, Now, Wait
 from agentdescent_mcp.replies import brief
 from agentdescent_mcp.tools import Guard, Reply, WritePath, about, tool
-from agentdescent_meta.fields import parsed
-from agentdescent_meta.report import check_report_path, write_report
-from agentdescent_meta.spec import MetaSpec
+from agentdescent_meta.detached import Workspace, start
+from agentdescent_meta.guarding import guarded
+from agentdescent_meta.report_file import check_report_path
 
 _SPEC = about(
     "The path of a meta-campaign's JSON, or its fields: slot; the refs spec, propose, problems and "
     'val_problems, each as "module:name"; campaign (max_sessions, max_calls, max_cost), inner, '
     "evolve, seeds, val_seeds, archive and repo_dir."
 )
+_RESUME = "With a repo_dir, the same call to meta_campaign goes on. That spends, so ask first."
+_NEXT = {
+    "running": "It goes on if this session ends. Follow it with meta_campaign_status.",
+    "done": "Tell the user each verdict. archive_show says how to use an adopted rule.",
+    "failed": f"Tell the user the error. {_RESUME}",
+    "cancelled": _RESUME,
+}
 
 
 @tool(effect="spends")
@@ -24,28 +35,57 @@ def meta_campaign(
     spec: Annotated[dict[str, Any] | str, _SPEC],
     dry_run: Annotated[bool, about("Only check the spec. Do this first.")] = False,
     out: Annotated[WritePath | None, about("A file for the whole report.")] = None,
+    wait: Wait = LONGEST_WAIT,
 ) -> Reply:
-    """Evolve the rule in a policy slot over several sessions, and archive each rule that wins on
-    unseen problems. It returns only when it ends. With a repo_dir, the same call resumes it.
+    """Evolve the rule in a policy slot over several sessions, in the background, and archive each
+    rule that wins on unseen problems. This SPENDS the user's money or allowance: call it with
+    dry_run first, and without only after they have said yes. It gives the report if it ends
+    within `wait`. With a repo_dir, the same call resumes one that failed or was cancelled.
     """
-    checked = _guarded(guard, spec)
+    deadline = time.monotonic() + min(wait, LONGEST_WAIT)
+    checked = guarded(guard, spec)
     check_report_path(out)
+    plan = checked.plan(guard.modules)
     if dry_run:
-        return brief(checked.plan(guard.modules), "Ask the user, then call again without dry_run.")
-    built = checked.built(guard.modules)
-    guard.programs({"programs": getattr(built["spec"], "programs", tuple)()})
-    document = checked.run(built)
-    write_report(out, document)
-    advice = "Tell the user each verdict. archive_show says how to use an adopted rule."
-    return brief(document, advice if document["ok"] else "Mend the cause, and call again.")
+        return brief(plan, "Ask the user, then call again without dry_run.")
+    workspace = start(guard, spec, out)
+    workspace.await_end(deadline - time.monotonic())
+    reply = _standing(workspace)
+    return {**reply, "ok": reply["state"] != "failed"}
 
 
-def _guarded(guard: Guard, given: dict[str, Any] | str) -> MetaSpec:
-    if isinstance(given, str) and not given.lstrip().startswith("{"):
-        spec = MetaSpec.load(guard.reads(given), guard.store)
-    else:
-        fields = parsed(given) if isinstance(given, str) else given
-        spec = MetaSpec.of(fields, guard.directory, guard.store)
-    archive, repo_dir = guard.writes(spec.archive), spec.repo_dir and guard.writes(spec.repo_dir)
-    guard.refs({**spec.refs, "inner": spec.fields.inner, "evolve": spec.fields.evolve}, spec.base)
-    return replace(spec, archive=archive, repo_dir=repo_dir)
+@tool(effect="reads", quick=True)
+def meta_campaign_status(
+    guard: Guard,
+    workspace: Annotated[str | None, about("From meta_campaign. By default, the latest.")] = None,
+    wait: Wait = 0,
+) -> Reply:
+    """Say where a meta-campaign stands: its sessions so far and, at its end, the report."""
+    found = _opened(guard, workspace) if workspace else Workspace.newest(guard.store)
+    found.await_end(min(wait, LONGEST_WAIT))
+    return _standing(found)
+
+
+@tool(effect="writes", quick=True)
+def meta_campaign_cancel(
+    guard: Guard,
+    workspace: Annotated[str, about("The workspace that meta_campaign returned.")],
+    now: Now = False,
+) -> Reply:
+    """Stop a meta-campaign. The rules that it has adopted stay in the archive."""
+    found = _opened(guard, workspace)
+    found.stop(LONGEST_WAIT / 2, now=now)
+    return _standing(found)
+
+
+def _opened(guard: Guard, name: str) -> Workspace:
+    """One of the store's own, so a client's path is never followed."""
+    for workspace in Workspace.newest_first(guard.store):
+        if Path(name) == workspace.folder:
+            return workspace
+    raise InputError(f"{name} is no workspace that meta_campaign returned from this store.")
+
+
+def _standing(workspace: Workspace) -> Reply:
+    standing = workspace.standing()
+    return brief({"workspace": str(workspace.folder), **asdict(standing)}, _NEXT[standing.state])

@@ -17,7 +17,8 @@ from statistics import fmean
 
 import click
 
-from agentdescent import CampaignReport, RunWarning, Spec, digest, run_campaign
+from agentdescent import RunWarning, Spec, digest, run_campaign
+from agentdescent_campaign.report import CampaignReport
 from benchmarks.tables import print_header, print_row
 
 START = "Answer the question."

@@ -13,4 +13,4 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(exported(__name__, "meta_demo_domain"), name)
+    return getattr(exported(__name__, "meta-demo"), name)

@@ -184,4 +184,5 @@ def test_a_client_that_fetches_the_tools_is_put_on_record(mode):
     assert last_connection(runs.home(), "codex") is None
     with served(mode=mode, client_info=Implementation(name="../Codex MCP client", version="1")):
         pass
-    assert last_connection(runs.home(), "codex").client == "codex-mcp-client"
+    assert last_connection(runs.home(), "codex").version == "1"
+    assert (runs.home() / "connections/codex-mcp-client.json").exists()

@@ -1,0 +1,3 @@
+"""What every series of runs needs: a campaign, a comparison or a meta-campaign."""
+
+AGENTDESCENT_API = 1
