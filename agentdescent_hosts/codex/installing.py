@@ -9,7 +9,7 @@ from typing import Any
 
 import tomlkit
 
-from agentdescent_hosts.wiring.configs import Config, Entry, appended, without_lines
+from agentdescent_hosts.wiring.configs import Config, Entry, appended, lines_of, without_lines
 from agentdescent_hosts.wiring.content import KEYS, NAME, SERVER, SETTINGS, SKILL, plugin_file
 from agentdescent_hosts.wiring.installer import Installer
 from agentdescent_hosts.wiring.layout import Home, Layout
@@ -39,7 +39,7 @@ class Toml:
         return tomlkit.dumps(document)
 
     def remove(self, text: str) -> str:
-        lines = _lines(text)
+        lines = lines_of(text)
         if not any(map(_OUR_HEADER.match, lines)):
             document: Any = tomlkit.parse(text)
             del document[_SECTION][NAME]
@@ -47,12 +47,8 @@ class Toml:
         # tomlkit would take the comments above the next table away with ours.
         while ours := [n for n, line in enumerate(lines) if _OUR_HEADER.match(line)]:
             later = (n for n in range(ours[0] + 1, len(lines)) if _HEADER.match(lines[n]))
-            lines = _lines(without_lines(lines, ours[0], next(later, len(lines))))
+            lines = lines_of(without_lines(lines, ours[0], next(later, len(lines))))
         return "".join(lines)
-
-
-def _lines(text: str) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def _layout(home: Home) -> Layout:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
-import re
 import textwrap
 from typing import Any
 
 import yaml
 
-from agentdescent_hosts.wiring.configs import Config, Entry, appended, line_end, without_lines
+from agentdescent_hosts.wiring.configs import (
+    Config,
+    Entry,
+    appended,
+    line_end,
+    lines_of,
+    without_lines,
+)
 from agentdescent_hosts.wiring.content import KEYS, NAME, SERVER, SKILL, plugin_file
 from agentdescent_hosts.wiring.installer import Installer
 from agentdescent_hosts.wiring.layout import Home, Layout
@@ -65,7 +71,7 @@ class PatchList:
         node = next(filter(None, map(_our_node, top.value)), None)
         if node is None:
             raise ValueError("there is no row")
-        lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+        lines = lines_of(text)
         first, end = (text.count("\n", 0, m.index) for m in (node.start_mark, node.end_mark))
         is_at_end = not text[node.end_mark.index :].strip()
         text = without_lines(lines, first, len(lines) if is_at_end else end)

@@ -91,5 +91,5 @@ def _not_loaded(session: Sequence[Json], subject: Subject) -> list[str]:
     if (skill := subject.invoked) and skill.is_invocable and skill.name not in invoked:
         return [f"the skill {skill.label}"]
     skills = [*subject.skills, *subject.plugin_skills]
-    hidden = [s.name for s in skills if s.fields.get("disable-model-invocation") == "true"]
+    hidden = [s.name for s in skills if s.field("disable-model-invocation").lower() == "true"]
     return replace(subject, skills=skills).missing(skills=[*invoked, *listed, *hidden])

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import yaml
-
 from agentdescent import UnusableReply
 from agentdescent_hosts.headless.reading import Json, object_in
+from agentdescent_strategies.file_tree.front_matter import NO_FRONT_MATTER, FrontMatter
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _WORD = re.compile(r"[A-Za-z0-9_-]+")
 _MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json", "package.json")
 
@@ -24,8 +22,7 @@ class Definition:
     label: str
     """The name of its folder or file."""
     file: Path
-    head: str
-    fields: Mapping[str, object]
+    head: FrontMatter
     body: str
 
     @classmethod
@@ -34,21 +31,23 @@ class Definition:
             text = file.read_text(encoding="utf-8-sig", errors="replace")
         except OSError as error:
             raise UnusableReply(f"{label} cannot be tested: {file}: {error.strerror}.") from None
-        head = _FRONT_MATTER.match(text)
-        try:
-            fields = head and yaml.load(head[1], yaml.BaseLoader)
-        except yaml.YAMLError:  # Some hosts are more lenient, and each has the last word.
-            fields = None
-        end = head.end() if head else 0
-        return cls(label, file, text[:end], fields if isinstance(fields, dict) else {}, text[end:])
+        head = FrontMatter.of(text) or NO_FRONT_MATTER
+        return cls(label, file, head, text.removeprefix(str(head)))
+
+    def field(self, key: str) -> str:
+        """Empty if it has none. Some hosts read what YAML cannot, and each has the last word."""
+        entry = self.head.get(key)
+        if entry and isinstance(entry.value, str | bool):
+            return str(entry.value)
+        return self.head.text_of(key)
 
     @property
     def name(self) -> str:
-        return str(self.fields.get("name") or self.label)
+        return self.field("name") or self.label
 
     @property
     def is_for_users(self) -> bool:
-        return str(self.fields.get("user-invocable")).lower() != "false"
+        return self.field("user-invocable").lower() != "false"
 
     @property
     def is_invocable(self) -> bool:

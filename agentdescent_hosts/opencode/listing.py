@@ -18,7 +18,7 @@ _accepted: set[str] = set()
 def unlisted(call: Call, env: Mapping[str, str]) -> Outcome | None:
     """The outcome of a call that is not worth making."""
     subject = replace(call.subject, skills=[*call.subject.skills, *call.subject.plugin_skills])
-    heads = [(one.label, one.head) for one in (*subject.skills, *subject.agents)]
+    heads = [(one.label, str(one.head)) for one in (*subject.skills, *subject.agents)]
     key = digest([call.program, heads])
     if not heads or key in _accepted:
         return None

@@ -49,8 +49,10 @@ def install(layout: Layout, records: Records, *, dry_run: bool) -> list[str]:
             receipt.original = backups[entry.path].name if entry.path in backups else None
         receipt.entries.append(fingerprint(layout.config.wanted() or {}))
         receipt.registered = datetime.now(UTC)
+    written = {change.path for change in changes if change.new != change.old}
     for path, content in files.items():
-        receipt.files[path] = sorted({*receipt.files.get(path, []), fingerprint(content)})
+        if path in written or not _is_linked(path):
+            receipt.files[path] = sorted({*receipt.files.get(path, []), fingerprint(content)})
     made = {folder for c in changes for folder in c.path.parents if not folder.exists()}
     receipt.folders = sorted({*receipt.folders, *made})
     records.save(receipt)
@@ -77,11 +79,18 @@ def _file_changes(
         if old == new:
             continue
         ours = [*receipt.files.get(path, []), fingerprint(layout.files.get(path, "").encode())]
-        if old is None or fingerprint(old) in ours:
+        if new is None and path not in receipt.files and _is_linked(path):
+            yield Change(f"keep {path}: it is linked to a file of yours", path, old, old)
+        elif old is None or fingerprint(old) in ours:
             yield Change(f"{'remove' if new is None else 'write'} {path}", path, old, new)
         else:
             advice = "" if new is None else " To get ours, delete it and install again."
             yield Change(f"keep {path}: it holds your own text.{advice}", path, old, old)
+
+
+def _is_linked(path: Path) -> bool:
+    """Then our own text there may be the user's copy of it, as in a checkout or their dotfiles."""
+    return path.resolve() != path
 
 
 def _registering(config: Config, receipt: Receipt) -> Change | None:

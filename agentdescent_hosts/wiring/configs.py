@@ -6,6 +6,7 @@ the text, and a parser then confirms that everything else still means what it di
 
 from __future__ import annotations
 
+import re
 import stat
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -102,6 +103,11 @@ class Config:
                 f"{self.path} cannot be read: {reason}. Nothing was changed. Mend it first."
             ) from None
         return entry, rest
+
+
+def lines_of(text: str) -> list[str]:
+    """With their ends. Only a line feed ends one, unlike in `splitlines`."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def line_end(text: str) -> str:

@@ -83,7 +83,8 @@ class Installer:
 def _fault(entry: Entry, install: str) -> str | None:
     if entry.get("enabled") is False or entry.get("disabled") == "true":
         return "turned off in the host's config"
-    command = entry.get("config", entry).get("command")
+    config = entry.get("config")
+    command = (config if isinstance(config, dict) else entry).get("command")
     program = command[0] if isinstance(command, list) and command else command
     if isinstance(program, str) and not shutil.which(program):
         return f"its command {program} is missing. Run: {install}"

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from agentdescent import InputError, digest, write_atomically
+from agentdescent import InputError, digest, runs, write_atomically
 from agentdescent_hosts.wiring.configs import Entry
 
 
 class Receipt(BaseModel):
-    format: Literal[1] = 1
     registered: datetime | None = None
     """When the server's entry was last written."""
     folders: list[Path] = []
@@ -50,18 +47,11 @@ class Records:
         return self.folder / "receipt.json"
 
     def load(self) -> Receipt:
-        try:
-            return Receipt.model_validate(json.loads(self._file.read_bytes()))
-        except (FileNotFoundError, NotADirectoryError):
-            return Receipt()
-        except (OSError, ValueError, ValidationError):
-            raise InputError(
-                f"{self._file} is damaged, or a newer AgentDescent wrote it. Upgrade, or delete it."
-            ) from None
+        return runs.read_document(self._file, Receipt) if self._file.exists() else Receipt()
 
     def save(self, receipt: Receipt) -> None:
         self._make()
-        write_atomically(self._file, json.dumps(receipt.model_dump(mode="json"), indent=1).encode())
+        runs.write_document(self._file, receipt.model_dump(mode="json"))
 
     def back_up(self, name: str, content: bytes) -> Path:
         self._make()

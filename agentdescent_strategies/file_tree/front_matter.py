@@ -98,6 +98,9 @@ class FrontMatter:
         return entry.as_meant if entry else ""
 
 
+NO_FRONT_MATTER = FrontMatter("", (), "")
+
+
 def requoted(text: str, before: str | None, keys: Collection[str]) -> str:
     """`text`, with each new entry of these keys written so that it reads back as it was meant."""
     new, old = FrontMatter.of(text), FrontMatter.of(before)

@@ -11,7 +11,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from agentdescent_strategies.file_tree.front_matter import UNREADABLE, Entry, FrontMatter
+from agentdescent_strategies.file_tree.front_matter import (
+    NO_FRONT_MATTER,
+    UNREADABLE,
+    Entry,
+    FrontMatter,
+)
 
 SKILL_FILE = "SKILL.md"
 TEXT_KEYS = ("name", "description", "when_to_use", "compatibility")
@@ -20,7 +25,6 @@ _OPEN_KEYS = (*TEXT_KEYS, "metadata")
 _LONGEST_IN_A_SKILL = {"name": 64, "description": 1024, "compatibility": 500}
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _FORM = "front matter: a line `---`, then `name:` and `description:`, then a line `---`"
-_NONE = FrontMatter("", (), "")
 
 
 def is_skill_file(path: str) -> bool:
@@ -32,7 +36,7 @@ def skill_flaws(text: str, name: str | None) -> list[str]:
     new = FrontMatter.of(text)
     if new is None:
         return [f"It must open with {_FORM}."]
-    flaws = [*_missing(new, ("name", "description")), *_repeated(new, _NONE)]
+    flaws = [*_missing(new, ("name", "description")), *_repeated(new, NO_FRONT_MATTER)]
     for entry in new.entries:
         flaws += _entry_flaws(entry, name, is_skill=True)
     return flaws
@@ -41,12 +45,11 @@ def skill_flaws(text: str, name: str | None) -> list[str]:
 def skill_problem(before: str | None, after: str, name: str | None) -> str | None:
     old, new = FrontMatter.of(before), FrontMatter.of(after)
     if new is None:
-        is_as_bad = before is not None and old is None and _is_plain(before, after)
-        return None if is_as_bad else f"It must open with {_FORM}."
+        return _lack_of_one(before, after)
     if old is not None and name is None and _NAME.fullmatch(old.text_of("name")):
         name = old.text_of("name")
     required = [key for key in ("name", "description") if old is None or old.get(key)]
-    return next(_problems(old or _NONE, new, required, name, is_skill=True), None)
+    return next(_problems(old or NO_FRONT_MATTER, new, required, name, is_skill=True), None)
 
 
 def definition_problem(
@@ -55,8 +58,7 @@ def definition_problem(
     """`others` are the definitions beside this one, and `start` the user's own."""
     old, new = FrontMatter.of(before), FrontMatter.of(after)
     if new is None:
-        is_as_bad = before is not None and old is None and _is_plain(before, after)
-        return None if is_as_bad else f"It must open with {_FORM}."
+        return _lack_of_one(before, after)
     if old is None:
         return _new_definition_problem(new, others, start)
     if new.text_of("name") != old.text_of("name"):
@@ -69,7 +71,7 @@ def _new_definition_problem(
     new: FrontMatter, others: Mapping[str, str], start: Mapping[str, str]
 ) -> str | None:
     """A key that is left out can grant much: with no `tools`, an agent has them all."""
-    models = [*filter(None, map(FrontMatter.of, start.values()))] or [_NONE]
+    models = [*filter(None, map(FrontMatter.of, start.values()))] or [NO_FRONT_MATTER]
     model = next((model for model in models if _settings(model) == _settings(new)), None)
     if model is None:
         return (
@@ -81,6 +83,12 @@ def _new_definition_problem(
         return f"Another agent is called {name}. Choose a new name."
     required = ["description", *(["name"] if model.get("name") else [])]
     return next(_problems(model, new, required, None, is_skill=False), None)
+
+
+def _lack_of_one(before: str | None, after: str) -> str | None:
+    """A file may stay without front matter."""
+    is_as_bad = before is not None and FrontMatter.of(before) is None and _is_plain(before, after)
+    return None if is_as_bad else f"It must open with {_FORM}."
 
 
 def _is_plain(before: str, after: str) -> bool:

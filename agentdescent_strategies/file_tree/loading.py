@@ -20,7 +20,7 @@ def load_tree(path: str | os.PathLike[str]) -> dict[str, str]:
 
     Version control, caches, installed packages, binaries, symlinks and `.env` files are left out.
     """
-    root = Path(path).expanduser()
+    root = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on `~old`
     try:
         if not root.is_dir():
             problem = "is a file, not a folder" if root.exists() else "does not exist"

@@ -45,30 +45,38 @@ class AuditFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.records: dict[str, Record] = {}
-        self.damaged = 0
-        """Lines that were skipped, such as one that a crash cut short."""
+        self._skipped = 0
         self._size = 0
+        """Of the whole lines. What follows is read again, since its writer may still be at it."""
         self._ends_a_line = True
+        self._ends_torn = False
+
+    @property
+    def damaged(self) -> int:
+        """Lines that were skipped, such as one that a crash cut short."""
+        return self._skipped + self._ends_torn
 
     def refresh(self) -> None:
         try:
             if self.path.exists() and not self.path.is_file():
                 raise InputError(f"{self.path} is no file. An audit store is a JSONL file.")
             if not self.path.exists() or self.path.stat().st_size < self._size:
-                self.records, self.damaged, self._size, self._ends_a_line = {}, 0, 0, True
+                self.records, self._skipped, self._size = {}, 0, 0
             with self.path.open("rb") as file:
                 file.seek(self._size)
                 new = file.read()
         except FileNotFoundError:
-            return
+            new = b""
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
-        skipped = [line for line in new.removeprefix(_BOM).splitlines() if not self._take(line)]
-        if not self.records and not all(map(_is_torn, skipped)):
+        *lines, rest = new.removeprefix(_BOM).split(b"\n")
+        skipped = [line for line in lines if not self._take(line)]
+        torn = [] if self._take(rest) else [rest]
+        if not self.records and not all(map(_is_torn, skipped + torn)):
             raise InputError(f"{self.path} is not an audit store. Name another file.")
-        self.damaged += len(skipped)
-        self._size += len(new)
-        self._ends_a_line = new.endswith(b"\n") if new else self._ends_a_line
+        self._skipped += len(skipped)
+        self._size += len(new) - len(rest)
+        self._ends_a_line, self._ends_torn = not rest, bool(torn)
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

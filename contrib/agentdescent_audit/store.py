@@ -15,7 +15,7 @@ class AuditStore(Observer):
     """Several runs and processes may share one file. The methods return JSON objects."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file = AuditFile(Path(path).expanduser().resolve())
+        self._file = AuditFile(Path(os.path.expanduser(path)).resolve())  # noqa: PTH111 - `~old`
         self._file.refresh()  # A file of another kind is refused before anything is spent.
 
     def on_audit(self, rollout: Rollout, oracle_score: float | None) -> None:
@@ -70,7 +70,7 @@ class AuditStore(Observer):
                 )
             self._file.append(Resolution(id=record_id, oracle_score=oracle_score))
         scores = {"scorer_score": record.scorer_score, "oracle_score": oracle_score}
-        return {"ok": True, "id": record_id, **scores, "pending": self.pending(0)["pending"]}
+        return {"id": record_id, **scores, "pending": self.pending(0)["pending"]}
 
     def _records(self) -> list[Record]:
         if not self._file.path.exists():

@@ -11,7 +11,7 @@ from agentdescent_campaign.planning import CampaignPlan, plan_campaign
 from agentdescent_campaign.report import report_of
 from agentdescent_campaign.terms import Terms
 from agentdescent_campaign.workspace import Workspace, check_workdir
-from agentdescent_mcp.arguments import LONGEST_WAIT, MaxCost, Now, Wait, UsdPerCall
+from agentdescent_mcp.arguments import LONGEST_WAIT, MaxCost, Now, UsdPerCall, Wait
 from agentdescent_mcp.replies import brief
 from agentdescent_mcp.tools import Guard, GuardedSpec, Reply, WritePath, about, tool
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from agentdescent import runs
-from agentdescent_mcp.arguments import LONGEST_WAIT, MaxCost, Now, Wait, UsdPerCall
+from agentdescent_mcp.arguments import LONGEST_WAIT, MaxCost, Now, UsdPerCall, Wait
 from agentdescent_mcp.replies import brief
 from agentdescent_mcp.run_views import next_step, result_view, status_view
 from agentdescent_mcp.tools import Guard, GuardedSpec, ReadPath, Reply, WritePath, about, tool

@@ -74,7 +74,7 @@ def meta_campaign_run(
         _shape(keywords),
     )
     root = user_path(repo_dir or tempfile.mkdtemp(prefix="agentdescent-meta-")).absolute()
-    with DriverLock(root / LOCK, f"A meta-campaign in {root}").held():
+    with lock_of(root).held():
         campaign = _Campaign(root, identity, config, cost_fn, on_session)
         control = campaign.run(
             lambda given: continuous_meta_run(store, slot, spec, **given)[0], keywords
@@ -89,6 +89,10 @@ def meta_campaign_run(
         detail=_detail(control),
         folder=str(campaign.folder),
     )
+
+
+def lock_of(repo_dir: Path) -> DriverLock:
+    return DriverLock(repo_dir / LOCK, f"A meta-campaign in {repo_dir}")
 
 
 class _Campaign:

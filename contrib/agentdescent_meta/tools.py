@@ -11,6 +11,7 @@ from agentdescent import InputError
 from agentdescent_mcp.arguments import LONGEST_WAIT, Now, Wait
 from agentdescent_mcp.replies import brief
 from agentdescent_mcp.tools import Guard, Reply, WritePath, about, tool
+from agentdescent_meta.campaign import lock_of
 from agentdescent_meta.detached import Workspace, start
 from agentdescent_meta.guarding import guarded
 from agentdescent_meta.report_file import check_report_path
@@ -48,6 +49,8 @@ def meta_campaign(
     plan = checked.plan(guard.modules)
     if dry_run:
         return brief(plan, "Ask the user, then call again without dry_run.")
+    if checked.repo_dir and lock_of(checked.repo_dir).is_held:
+        raise InputError("It is running already. Follow it with meta_campaign_status.")
     workspace = start(guard, spec, out)
     workspace.await_end(deadline - time.monotonic())
     reply = _standing(workspace)

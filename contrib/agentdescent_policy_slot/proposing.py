@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from agentdescent import Completion, InputError, Task, current_brief, normalise
+from agentdescent import Completion, InputError, Task, current_brief, normalise, strip_thinking
 
 _MOST_TURNED_DOWN = 5
 _LONGEST_NOTE = 600
@@ -35,7 +35,7 @@ class RuleReflector:
     def __call__(self, rendered: str, task: Task, output: str, reward: float) -> str | None:
         brief = current_brief()
         tried = "".join(f"- {e[:_LONGEST_NOTE]}\n" for e in brief.turned_down[-_MOST_TURNED_DOWN:])
-        answer = self.complete(
+        reply = self.complete(
             _REQUEST.format(
                 feedback=brief.feedback,
                 rendered=rendered.rstrip(),
@@ -46,6 +46,7 @@ class RuleReflector:
                 form=brief.proposal_form,
             )
         )
+        answer = strip_thinking(reply)
         return None if normalise(answer) in ("", "none") else answer
 
 

@@ -89,7 +89,7 @@ def _named_values(values: object, most: int) -> str:
 def _parsed(value: object) -> object:
     try:
         return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
+    except (ValueError, RecursionError):
         return value
 
 

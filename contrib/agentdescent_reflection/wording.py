@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+from agentdescent import fill
 from agentdescent_reflection.failure import SHORT_FIELD, clip
 
 ONE_RULE = "Reply with one short new rule for the instructions, and nothing else."
@@ -72,7 +73,7 @@ _SECTIONS = (
 )
 TAGS = frozenset([*(tag for _, _, tag in _SECTIONS), *re.findall(r"<(\w+)>", SMALL_EDITS)])
 _SHOWN_WHEN_EMPTY = ("rendered", "output")
-_FIELD = re.compile(r"\{(rendered|prompt|output|reward|gold|feedback|allowed_answers)\}")
+_OF_A_TEMPLATE = ("rendered", "prompt", "output", "reward", "gold", "feedback", "allowed_answers")
 
 
 def standard_request(fields: Mapping[str, str], form: str, subject: str = "instructions") -> str:
@@ -86,8 +87,7 @@ def standard_request(fields: Mapping[str, str], form: str, subject: str = "instr
 
 
 def custom_request(template: str, fields: Mapping[str, str]) -> str:
-    """One pass, so that braces in the user's own text are never expanded."""
-    return _FIELD.sub(lambda field: fields[field[1]], template)
+    return fill(template, {name: fields[name] for name in _OF_A_TEMPLATE})
 
 
 def repair_request(request: str, reply: str, reason: str) -> str:

@@ -7,16 +7,11 @@ from agentdescent_router.actors import (
     router_reward,
     router_run,
 )
+from agentdescent_router.barrier_free import AsyncAgentDescent, AsyncConfig
 from agentdescent_router.forks import run_fork_baseline
+from agentdescent_router.in_rounds import AgentDescent, RoundStat
 from agentdescent_router.skill import RouterSkill, router_eval
-from agentdescent_router.systems import (
-    AgentDescent,
-    AsyncAgentDescent,
-    AsyncConfig,
-    AsyncStats,
-    RoundStat,
-)
-from agentdescent_router.universe import RouterTask, TaskUniverse, make_task_universe
+from agentdescent_router.universe import RouterTask, make_task_universe
 
 AGENTDESCENT_API = 1
 
@@ -24,12 +19,10 @@ __all__ = [
     "AgentDescent",
     "AsyncAgentDescent",
     "AsyncConfig",
-    "AsyncStats",
     "RoundStat",
     "RouterSkill",
     "RouterStrategy",
     "RouterTask",
-    "TaskUniverse",
     "cluster_tasks",
     "make_task_universe",
     "router_eval",

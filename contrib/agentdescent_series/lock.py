@@ -39,6 +39,8 @@ class DriverLock:
 
     @property
     def is_held(self) -> bool:
+        if not self.file.exists():  # Trying the lock would create it.
+            return False
         try:
             with FileLock(self.file).acquire(timeout=0.1):
                 return False

@@ -1,12 +1,9 @@
-"""The merging systems: adapters that describe the domain to `evolve()`, and own no loop."""
+"""The merging system in rounds: an adapter over `evolve()`, which owns no loop."""
 
 from __future__ import annotations
 
-import os
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from agentdescent import (
     Candidate,
@@ -15,54 +12,11 @@ from agentdescent import (
     EvolutionResult,
     MergeReport,
     Policies,
-    RunWarning,
     SingleHead,
-    Task,
     Trial,
-    evolve,
 )
-from agentdescent_router.actors import (
-    RouterStrategy,
-    cluster_tasks,
-    router_propose,
-    router_reward,
-    router_run,
-)
-from agentdescent_router.skill import RouterSkill, router_eval
+from agentdescent_router.evolving import Folder, Rollout, evolve_router, held_out_accuracy
 from agentdescent_router.universe import TaskUniverse
-
-Rollout = Callable[[str, Task], str]
-Folder = str | os.PathLike[str] | None
-
-
-def evolve_router(
-    universe: TaskUniverse,
-    noise: float,
-    seed: int,
-    rollout: Rollout | None = None,
-    cluster: int | None = None,
-    **keywords: Any,
-) -> EvolutionResult:
-    """Learn from every train cluster, or from one. All held-out clusters but the last gate."""
-    train, held = cluster_tasks(universe)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RunWarning)  # The callers report accuracy, not a verdict.
-        return evolve(
-            train if cluster is None else [train[cluster % len(train)]],
-            router_reward,
-            run=rollout or router_run,
-            propose=router_propose(universe.gold, noise, seed),
-            strategy=RouterStrategy(),
-            gate_tasks=held[:-1],
-            test_tasks=held[-1:],
-            algorithm="plain",
-            seed=seed,
-            **keywords,
-        )
-
-
-def held_out_accuracy(universe: TaskUniverse, table: dict[str, str]) -> float:
-    return router_eval(RouterSkill(table=table), universe.split()[1])
 
 
 @dataclass(frozen=True)
@@ -155,52 +109,3 @@ class AgentDescent:
             rounds=rounds,
         )
         return recorder.stats
-
-
-@dataclass(frozen=True)
-class AsyncConfig:
-    n_workers: int = 6
-    noise: float = 0.15
-    target_accuracy: float = 0.98
-    max_seconds: float = 20.0
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class AsyncStats:
-    rollouts: int
-    commits: int
-    final_dev_accuracy: float
-    wallclock: float
-    error: str | None
-
-
-@dataclass
-class AsyncAgentDescent:
-    """The same with no round barrier, until the target accuracy or the time limit."""
-
-    repo_path: Folder
-    universe: TaskUniverse
-    config: AsyncConfig = field(default_factory=AsyncConfig)
-    rollout: Rollout | None = None
-
-    def run(self) -> AsyncStats:
-        config = self.config
-        result = evolve_router(
-            self.universe,
-            config.noise,
-            config.seed,
-            self.rollout,
-            repo_path=self.repo_path,
-            asynchronous=True,
-            n_workers=config.n_workers,
-            target_reward=config.target_accuracy,
-            max_seconds=config.max_seconds,
-        )
-        return AsyncStats(
-            rollouts=result.usage.rollouts,
-            commits=result.outcomes().get("committed", 0),
-            final_dev_accuracy=held_out_accuracy(self.universe, result.state),
-            wallclock=result.usage.seconds,
-            error=result.error,
-        )
