@@ -66,16 +66,11 @@ def meta_campaign_run(
     seeds = disjoint_seeds(keywords.get("seeds", (0,)), keywords.get("val_seeds", (1, 2)))
     spec = checked_spec(spec, slot)
     keywords = {"min_gain": config.min_gain, **keywords, "seeds": seeds[0], "val_seeds": seeds[1]}
-    identity = digest(
-        str(store.root.resolve()),
-        slot,
-        spec.render(spec.initial()),
-        config.base_seed,
-        _shape(keywords),
-    )
+    identity = digest(slot, spec.render(spec.initial()), config.base_seed, _shape(keywords))
     root = user_path(repo_dir or tempfile.mkdtemp(prefix="agentdescent-meta-")).absolute()
     with lock_of(root).held():
-        campaign = _Campaign(root, identity, config, cost_fn, on_session)
+        folder, progress = _unfinished(root, identity, store) or _new(root, identity)
+        campaign = _Campaign(folder, progress, config, cost_fn, on_session)
         control = campaign.run(
             lambda given: continuous_meta_run(store, slot, spec, **given)[0], keywords
         )
@@ -98,14 +93,14 @@ def lock_of(repo_dir: Path) -> DriverLock:
 class _Campaign:
     def __init__(
         self,
-        root: Path,
-        identity: str,
+        folder: Path,
+        progress: _Progress,
         config: MetaCampaignConfig,
         cost_fn: Callable[[SessionReport], float] | None,
         on_session: Callable[[SessionReport], object] | None,
     ) -> None:
         self._config, self._cost_fn, self._on_session = config, cost_fn, on_session
-        self.folder, self._progress = _unfinished(root, identity) or _new(root, identity)
+        self.folder, self._progress = folder, progress
         self.sessions: list[SessionReport] = []
 
     def run(
@@ -163,10 +158,18 @@ def _shape(keywords: Mapping[str, Any]) -> list[Any]:
     ]
 
 
-def _unfinished(root: Path, identity: str) -> tuple[Path, _Progress] | None:
+def _unfinished(
+    root: Path, identity: str, store: ConsolidationStore
+) -> tuple[Path, _Progress] | None:
+    """Its archive is known by the rules that it adopted, not by a path: a project may move."""
     for file in sorted(root.glob(f"campaign-*/{_PROGRESS}"), reverse=True):
         progress = runs.read_document(file, _Progress)
-        if progress.identity == identity and not progress.complete:
+        adopted = filter(None, (session.archived_run_id for session in progress.sessions))
+        if (
+            progress.identity == identity
+            and not progress.complete
+            and all(map(store.find, adopted))
+        ):
             return file.parent, progress
     return None
 

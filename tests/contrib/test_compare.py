@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from agentdescent_compare.intervals import estimate, student_quantile
+from agentdescent_compare.record import Record
 from support.cli import START, cli, refusal, ticket_model, write_spec, write_tickets
 from support.model_server import ModelServer, error
 
@@ -51,6 +52,16 @@ def test_arms_share_splits_and_budgets_and_a_real_difference_shows(server):
     assert len(server.requests) == paid
 
 
+def test_a_file_that_appears_at_out_meanwhile_is_kept(server):
+    def answer(request):
+        Path("raw.csv").write_text("Mine.")
+        return ticket_model(request)
+
+    server.answer = answer
+    assert "new .json" in compare("--max-calls", 12, "--seeds", 1, "--out", "raw.csv", code=2).err
+    assert Path("raw.csv").read_text() == "Mine."
+
+
 def test_a_budget_in_tokens_holds():
     small = {"ref": "openai:solver", "max_tokens": 30}
     write_spec(agent=small, reflect={**small, "ref": "openai:proposer"})
@@ -67,6 +78,8 @@ def test_a_stopped_comparison_goes_on_where_it_was(server):
     assert not stopped["complete"]
     server.answer = ticket_model
 
+    with Record.load(stopped["comparison_id"], None).lock(None).held():
+        assert "running already" in refusal("compare", "--resume", stopped["comparison_id"])
     Path("prompt.txt").write_text("Another prompt altogether.")
     assert "have changed" in refusal("compare", "--resume", stopped["comparison_id"])
     Path("prompt.txt").write_text(START)

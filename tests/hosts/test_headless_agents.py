@@ -102,6 +102,17 @@ def test_the_skill_under_test_must_have_been_loaded(fake, workspace):
     assert opening.get(fake.name, "/sums Hello") in fake.prompt
 
 
+@pytest.mark.parametrize("fake", ["codex"], indirect=True)
+def test_a_description_that_is_not_strict_yaml_hides_no_other_field(fake, workspace):
+    agent = agent_of(fake).testing(invoke="sums").in_workspace(workspace)
+    head = "name: sums\ndescription: Bills: fix #7 first\nuser-invocable: false  # by a model"
+    put(workspace / agent.skills_folder / "sums/SKILL.md", f"---\n{head}\n---\nAdd them.\n")
+    fake.answers("ok", skills=["sums"])
+    assert agent("Hello") == "ok"
+    assert fake.prompt.startswith('<skill name="sums">')
+    assert "Bills" not in fake.prompt
+
+
 @pytest.mark.parametrize(
     ("said", "status", "error"),
     [

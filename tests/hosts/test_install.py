@@ -165,6 +165,23 @@ def test_an_entry_or_a_skill_that_the_user_edited_is_not_overwritten(host, home)
     assert any('"-B"' in file.read_text() for file in home.glob(".agentdescent/installs/*/*"))
 
 
+def test_a_skill_that_the_user_linked_in_is_not_deleted_at_its_source(home):
+    source = write(home / "checkout" / content.SKILL, content.plugin_file(content.SKILL))
+    (home / ".codex").mkdir()
+    (home / ".codex/skills").symlink_to(home / "checkout/skills")
+    changes("install", "codex")
+    changes("uninstall", "codex")
+    assert source.exists()
+
+
+def test_a_skill_that_install_wrote_through_a_link_is_removed(home):
+    (home / "dotfiles").mkdir()
+    (home / ".codex").symlink_to(home / "dotfiles")
+    changes("install", "codex")
+    changes("uninstall", "codex")
+    assert not files_in(home / "dotfiles")
+
+
 def test_an_entry_that_install_did_not_add_is_left_alone(home):
     text = '[mcp_servers.agentdescent]\ncommand = "mine"\n'
     config = write(home / CONFIGS["codex"], text)

@@ -171,3 +171,16 @@ def test_a_mistyped_path_is_an_error_and_makes_no_file():
     assert "no audit store" in refusal("audit", "status", "folder/audit.jsonl")
     assert "no audit store" in refusal("audit", "resolve", "folder/audit.jsonl", "a", 1)
     assert not [*Path().iterdir()]
+
+
+def test_a_line_that_is_met_half_written_is_read_once_it_is_whole():
+    stored((1, None))
+    line = PATH.read_bytes()
+    PATH.write_bytes(line[:30])
+    store = AuditStore(PATH)
+    PATH.write_bytes(line)
+    assert [store.status()[key] for key in ("records", "damaged")] == [1, 0]
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_name():
+    assert "no audit store" in refusal("audit", "status", "~old-audit.jsonl")

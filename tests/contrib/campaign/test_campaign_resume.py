@@ -125,7 +125,7 @@ def test_over_mcp_it_runs_detached_and_is_cancelled_resumed_and_applied(monkeypa
     request.addfinalizer(lambda: hold.unlink(missing_ok=True))
     place = {"workspace": call("campaign", spec="spec.json", sessions=1, rounds=2)["workspace"]}
     wait_until(calls)
-    assert call("campaign_status", **place)["state"] == "running"
+    assert call("campaign_status").items() >= {**place, "state": "running"}.items()
     assert "running already" in refusal("campaign", "--resume", place["workspace"])
     wait_until(lambda: call("campaign_cancel", **place, now=True)["state"] == "cancelled")
 

@@ -164,6 +164,7 @@ def test_a_dry_run_prices_the_campaign_and_leaves_nothing():
         ({}, ["--max-rollouts", 2], "too small for 3 session(s)"),
         ({}, ["--resume"], "no campaign of this spec"),
         ({}, ["--resume", "--workdir", "work"], "holds no campaign"),
+        ({}, ["--resume", "--workdir", "~old-work"], "holds no campaign"),
         ({"agent": "openai:m"}, [], "OPENAI_API_KEY"),
     ],
 )

@@ -34,6 +34,8 @@ TAKES = {
     "audit_status": {"read"},
     "audit_pending": {"read"},
     "meta_campaign": {"write", "read"},  # Its refs are tested with the meta-campaign.
+    "meta_campaign_status": set(),  # These two take only the store's own workspaces.
+    "meta_campaign_cancel": set(),
     "archive_list": {"read"},
     "archive_show": {"read"},
     **{name: set() for name in ("doctor", "status", "show", "diagnose", "cancel", "demo")},
@@ -305,9 +307,17 @@ def test_the_write_allowlist_replaces_the_default(call, spec, outside, monkeypat
 def test_the_stores_records_and_files_of_secrets_are_left_alone(call):
     run_id = finished_run("prompt.txt", "New.")
     kept = (f"runs/{run_id}/spec.json", "plugins/claude-code/.mcp.json", "installs/backup", ".")
+    kept += ("comparisons/a.json",)
     for path, said in [*((str(runs.home() / n), "own records") for n in kept), (".env", "secrets")]:
         assert said in call("apply", run_id=run_id, to=path)["error"]
         assert said in call("apply", **{"from": path, "to": "copy"}, http=True)["error"]
+
+
+def test_no_workspaces_record_and_none_of_the_servers_code_is_written(call, project, monkeypatch):
+    monkeypatch.setattr(sys, "prefix", str(project / ".venv"))
+    kept = ("campaigns/a/campaign.json", "meta-campaigns/a/cancel", "venv/lib/a.py")
+    for path in [*(str(runs.home() / name) for name in kept), ".venv/lib/a.py"]:
+        assert "own records" in call("apply", **{"from": "cases.csv", "to": path})["error"]
 
 
 @taking("read")

@@ -16,13 +16,13 @@ from agentdescent_mcp.tools import Guard
 from agentdescent_meta import demo
 from agentdescent_meta.command import template
 from agentdescent_policy_slot.problems import auc
-from support.cli import cli, cli_process, refusal
+from support.cli import cli, cli_process, refusal, wait_until
 
 PAGE = (Path(__file__).parents[3] / "docs" / "meta-campaigns.md").read_text("utf-8")
 ALLOW = "AGENTDESCENT_SURFACE_ALLOW"
 
 MODULE = """
-import os, pathlib
+import os, pathlib, time
 from agentdescent import FatalCallError, MetaOutcome, ParamSlot, evolve_problem
 from agentdescent_meta.demo import Strider, inner_propose, reward, tickets
 from agentdescent_meta.demo import run as solve
@@ -32,6 +32,9 @@ def slot_spec():
     return ParamSlot(Strider, {"stride": 1})
 
 def propose(rendered, task, output, score):
+    while os.path.exists("hold") and rendered != "stride: 1":
+        pathlib.Path("held").touch()
+        time.sleep(0.02)
     if os.path.exists("broken"):
         raise FatalCallError("The key is wrong.")
     return f"stride: {int(rendered.split()[1]) + 1}"
@@ -76,6 +79,12 @@ def write(**fields):
 def call(tool, **arguments):
     guard = replace(Guard.from_environment(trusted=True), isolated=True)
     return offered_tools(advanced=True)[tool].call(guard, arguments)
+
+
+def to_its_end(reply):
+    while reply["state"] == "running":
+        reply = call("meta_campaign_status", workspace=reply["workspace"], wait=9)
+    return reply
 
 
 def names():
@@ -150,6 +159,8 @@ def test_plan_calls_no_builder_and_creates_nothing():
         ({"propose": "my_meta:absent"}, "propose: Cannot import"),
         ({"propose": "my_meta:problems"}, "no function"),
         ({"problems": None}, "Give problems"),
+        ({"version": 2, "later": True}, "newer AgentDescent"),
+        ({"archive": "a\0b"}, "null character"),
     ],
 )
 def test_a_wrong_spec_is_refused_and_nothing_is_made(verb, fields, said):
@@ -165,7 +176,10 @@ def test_a_field_that_is_given_twice_is_refused():
 
 def test_a_report_replaces_no_other_file():
     write()
-    assert "no meta-campaign's report" in refusal("meta-campaign", "run", "--out", "meta.json")
+    Path("mine.json").write_text('{"report": "Sales rose."}')
+    for name in ("meta.json", "mine.json", "."):
+        assert "no meta-campaign's report" in refusal("meta-campaign", "run", "--out", name)
+    assert "no folder" in refusal("meta-campaign", "run", "--out", "meta.json/report.json")
     assert not Path("calls").exists()
 
 
@@ -211,12 +225,30 @@ def test_over_mcp_the_demo_is_planned(monkeypatch):
 
 def test_over_mcp_a_campaign_runs_and_its_archive_is_read(monkeypatch, tmp_path_factory):
     monkeypatch.setenv(ALLOW, "my_meta")
-    monkeypatch.setattr("tempfile.tempdir", str(outside := tmp_path_factory.mktemp("temporary")))
+    monkeypatch.setenv("TMPDIR", str(outside := tmp_path_factory.mktemp("temporary")))
     write(repo_dir=None, campaign={"max_sessions": 1})
-    report = call("meta_campaign", spec="meta.json", out="out.json")["report"]
+    report = to_its_end(call("meta_campaign", spec="meta.json", out="out.json"))["report"]
     assert Path(report["folder"]).is_relative_to(outside)
     assert Path("out.json").exists()
     (record,) = call("archive_list", archive="archive")["records"]
     shown = call("archive_show", run_id=record["run_id"], archive="archive")
     assert shown["use"]["policies"]["task_sampler"]["stride"] == 2
     assert "no record" in call("archive_show", run_id="absent")["error"]
+
+
+def test_over_mcp_a_long_campaign_is_followed_cancelled_and_resumed(monkeypatch, request):
+    monkeypatch.setenv(ALLOW, "my_meta")
+    (hold := Path("hold").resolve()).touch()
+    request.addfinalizer(lambda: hold.unlink(missing_ok=True))
+    started = call("meta_campaign", spec=write(), wait=0)
+    assert (started["ok"], started["state"]) == (True, "running")
+    wait_until(Path("held").exists)
+    assert "running already" in call("meta_campaign", spec="meta.json")["error"]
+    (first,) = call("meta_campaign_status")["report"]["sessions"]
+    assert "no workspace" in call("meta_campaign_cancel", workspace="repos")["error"]
+    stopped = to_its_end(call("meta_campaign_cancel", workspace=started["workspace"], now=True))
+    assert (stopped["state"], stopped["error"]) == ("cancelled", None)
+
+    hold.unlink()
+    sessions = cli("meta-campaign", "run", "--json").json["report"]["sessions"]
+    assert (sessions[0]["archived_run_id"], len(sessions)) == (first["archived_run_id"], 2)

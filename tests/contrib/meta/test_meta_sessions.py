@@ -223,3 +223,8 @@ def test_a_failed_campaign_resumes_and_a_finished_one_starts_anew(campaign, stor
 def test_a_session_that_is_cut_off_after_archiving_does_not_count_twice(store, tmp_path):
     first, again = (session(store, repo_path=tmp_path / "session") for _ in range(2))
     assert (again, store.count()) == (first, 1)
+
+
+def test_the_archive_and_the_ledgers_are_their_owners_alone(campaign, store, tmp_path):
+    campaign({"max_sessions": 1})
+    assert {folder.stat().st_mode & 0o777 for folder in (store.root, tmp_path / "repos")} == {0o700}

@@ -69,6 +69,11 @@ def test_the_reflector_is_told_the_contract_and_what_was_turned_down(tmp_path):
     assert "not 99" in model.prompts[1]
 
 
+def test_a_number_that_the_reflector_only_thought_of_is_not_proposed(tmp_path):
+    propose = rule_reflector(lambda prompt: "<think>Maybe\nstride: 2\n</think>NONE")
+    assert meta_world.session(ConsolidationStore(tmp_path), propose=propose).rule == "stride: 1"
+
+
 def test_inner_runs_do_not_share_the_rules_in_their_other_slots():
     given = {"policies": {"fusion": (fusion := DefaultFusion())}}
     assert meta_world.desk().with_defaults(given)(demo.Strider(3), 0).final > 0.5

@@ -64,9 +64,9 @@ def test_two_failures_share_a_prefix_that_holds_the_prompt_and_labels(request_fo
 
 
 def test_a_template_is_filled_once_and_other_braces_stay(request_for):
-    template = '{rendered}|{prompt}|{output}|{reward}|{gold}|{"a": {other}}'
+    template = '{rendered}|{prompt}|{output}|{reward}|{gold}|{"a": {other}}|{{gold}}'
     request = request_for(Task("t", r"{gold} \1", {"gold": 7}), "{prompt}", template=template)
-    assert request == r'{prompt}|{gold} \1|no idea|0.25|7|{"a": {other}}'
+    assert request == r'{prompt}|{gold} \1|no idea|0.25|7|{"a": {other}}|{gold}'
 
 
 def test_a_reflector_and_an_agent_survive_pickling(task):

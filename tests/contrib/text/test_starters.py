@@ -1,7 +1,8 @@
 import pytest
 
 from agentdescent import Task
-from agentdescent_text.starters import EXAMPLES_CHARS, starter_edits
+from agentdescent_text.examples import EXAMPLES_CHARS
+from agentdescent_text.starters import starter_edits
 
 SEED = "You are a helpful assistant."
 TOPICS = {"billing": "invoice", "bug": "crash", "shipping": "parcel"}
@@ -112,10 +113,10 @@ def test_the_order_of_train_does_not_matter():
 
 
 def test_named_inputs_are_shown_and_placeholders_escaped():
-    meta = {"gold": "Hi {größe}", "inputs": {"tier": "pro", "text": 'Greet {name} {"a": 1}'}}
+    meta = {"gold": "Hi {größe} {{x}}", "inputs": {"tier": "pro", "text": 'Greet {name} {"a": 1}'}}
     train = [Task(str(n), 'Greet {name} {"a": 1}', meta) for n in range(3)]
     [starter] = of_topic("examples", train)
-    assert 'Input: tier: pro\nGreet {{name}} {"a": 1}\nAnswer: Hi {{größe}}' in starter.text
+    assert 'Input: tier: pro\nGreet {{name}} {"a": 1}\nAnswer: Hi {{größe}} {{{x}}}' in starter.text
 
 
 def test_blocks_use_the_line_ends_of_the_prompt():
