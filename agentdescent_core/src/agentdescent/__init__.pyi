@@ -49,7 +49,6 @@ from agentdescent_algorithms.voyager.rules import VoyagerExploration as VoyagerE
 from agentdescent_anthropic import claude as claude
 from agentdescent_audit.store import AuditStore as AuditStore
 from agentdescent_campaign.api import run_campaign as run_campaign
-from agentdescent_campaign.report import CampaignReport as CampaignReport
 from agentdescent_cli_agent import cli_agent as cli_agent
 from agentdescent_code.runner import code_runner as code_runner
 from agentdescent_consolidation.store import ConsolidationStore as ConsolidationStore
@@ -88,12 +87,10 @@ from agentdescent_reflection import tree_reflector as tree_reflector
 from agentdescent_router import AgentDescent as AgentDescent
 from agentdescent_router import AsyncAgentDescent as AsyncAgentDescent
 from agentdescent_router import AsyncConfig as AsyncConfig
-from agentdescent_router import AsyncStats as AsyncStats
 from agentdescent_router import RoundStat as RoundStat
 from agentdescent_router import RouterSkill as RouterSkill
 from agentdescent_router import RouterStrategy as RouterStrategy
 from agentdescent_router import RouterTask as RouterTask
-from agentdescent_router import TaskUniverse as TaskUniverse
 from agentdescent_router import cluster_tasks as cluster_tasks
 from agentdescent_router import make_task_universe as make_task_universe
 from agentdescent_router import router_eval as router_eval
