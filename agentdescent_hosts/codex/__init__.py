@@ -1,11 +1,11 @@
 """Codex, as an agent and as a host."""
 
 from agentdescent_hosts.codex.agent import Codex
-from agentdescent_hosts.headless import provider_of
+from agentdescent_hosts.headless import factory_of, provider_of
 
 __all__ = ["PROVIDER", "codex"]
 
 AGENTDESCENT_API = 1
 
-codex = Codex
+codex = factory_of(Codex)
 PROVIDER = provider_of(Codex)

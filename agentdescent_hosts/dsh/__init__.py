@@ -1,11 +1,11 @@
 """DeepSeek Harness, as an agent and as a host."""
 
 from agentdescent_hosts.dsh.agent import Dsh
-from agentdescent_hosts.headless import provider_of
+from agentdescent_hosts.headless import factory_of, provider_of
 
 __all__ = ["PROVIDER", "dsh"]
 
 AGENTDESCENT_API = 1
 
-dsh = Dsh
+dsh = factory_of(Dsh)
 PROVIDER = provider_of(Dsh)

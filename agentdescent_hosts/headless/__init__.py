@@ -3,7 +3,7 @@
 from agentdescent_hosts.headless.agent import HeadlessAgent
 from agentdescent_hosts.headless.call import Call, Ended, Outcome, TimedOut
 from agentdescent_hosts.headless.failures import Failure, Fault
-from agentdescent_hosts.headless.provider import provider_of
+from agentdescent_hosts.headless.provider import factory_of, provider_of
 from agentdescent_hosts.headless.reading import Json, at, events_in, object_in, text_in
 from agentdescent_hosts.headless.settings import home_of, link, merged, settings_in
 from agentdescent_hosts.headless.subjects import Subject, plugin_name, servers_in
@@ -22,6 +22,7 @@ __all__ = [
     "TimedOut",
     "at",
     "events_in",
+    "factory_of",
     "home_of",
     "link",
     "merged",

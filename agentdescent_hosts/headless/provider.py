@@ -1,11 +1,44 @@
-"""Offer an agent under its model string, and to `doctor`."""
+"""Offer an agent as a function, under its model string, and to `doctor`."""
 
 from __future__ import annotations
 
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from agentdescent import Check, Provider
 from agentdescent_hosts.headless.agent import HeadlessAgent
+
+
+class Factory(Protocol):
+    def __call__(
+        self,
+        model: str | None = None,
+        *,
+        workspace: str | os.PathLike[str] | None = None,
+        extra_args: str | Sequence[str] = (),
+        timeout: float = 600.0,
+        env: Mapping[str, str] | None = None,
+    ) -> HeadlessAgent: ...
+
+
+def factory_of(agent: type[HeadlessAgent]) -> Factory:
+    """The public name is a function, so that the class's helper methods are no promise."""
+
+    def make(
+        model: str | None = None,
+        *,
+        workspace: str | os.PathLike[str] | None = None,
+        extra_args: str | Sequence[str] = (),
+        timeout: float = 600.0,
+        env: Mapping[str, str] | None = None,
+    ) -> HeadlessAgent:
+        return agent(model, workspace=workspace, extra_args=extra_args, timeout=timeout, env=env)
+
+    make.__module__ = agent.__module__.rpartition(".")[0]
+    make.__name__ = make.__qualname__ = agent.name.replace("-", "_")
+    make.__doc__ = f"{agent.title} as a `HostAgent`. {agent.__init__.__doc__}"
+    return make
 
 
 def provider_of(agent: type[HeadlessAgent]) -> Provider:

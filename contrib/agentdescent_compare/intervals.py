@@ -37,6 +37,8 @@ def estimate(by_seed: Sequence[ByCase], level: float = LEVEL) -> Estimate | None
     degrees = total**2 / sum(part**2 / count for part, count in parts)
     mean, margin = fmean(seeds), student_quantile(level, int(degrees + 1e-9)) * math.sqrt(total)
     low, high = max(-1.0, mean - margin), min(1.0, mean + margin)
+    if low <= 0 <= high:
+        return mean, low, high
     # What the verdict's exact test cannot tell from chance, no number of seeds can.
     exact_low, exact_high = paired_interval([*map(fmean, seen.values())], level)
     return (

@@ -65,7 +65,7 @@ def test_a_file_that_appears_at_out_meanwhile_is_kept(server):
 def test_a_budget_in_tokens_holds():
     small = {"ref": "openai:solver", "max_tokens": 30}
     write_spec(agent=small, reflect={**small, "ref": "openai:proposer"})
-    document = compare("--max-tokens", 3000, "--json").json
+    document = compare("--max-tokens", 3000, "--seeds", 1, "--json").json
     assert document["budget"] == {"max_tokens": 3000}
     spent = [run["tokens"] for run in document["runs"]]
     assert 1000 < max(spent) <= 3000
