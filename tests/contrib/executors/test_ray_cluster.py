@@ -95,7 +95,6 @@ def traffic(tmp_path_factory):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             **dict.fromkeys(["http_proxy", "https_proxy"], proxy),
-            "RAY_raylet_start_wait_time_s": "300",
             "no_proxy": "127.0.0.1,localhost",
         }
         patch.delenv("RAY_ADDRESS", raising=False)
@@ -170,12 +169,10 @@ def test_a_private_cluster_keeps_to_loopback_and_out_of_the_home(traffic):
 
 @pytest.mark.parametrize("address", ["nowhere", "http://127.0.0.1:1/x", "127.0.0.1:{port}"])
 def test_a_wrong_address_is_a_clear_error(traffic, address):
-    with (
-        socket.socket() as silent,
-        pytest.raises(InputError, match=r"is no cluster|No Ray cluster"),
-    ):
+    with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        learn(executor=Ray(address.format(port=silent.getsockname()[1])))
+        with pytest.raises(InputError, match=r"is no cluster|No Ray cluster"):
+            learn(executor=Ray(address.format(port=silent.getsockname()[1])))
 
 
 @pytest.mark.short
