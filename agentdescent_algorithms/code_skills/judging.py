@@ -39,5 +39,6 @@ def goal_in(reply: str) -> str | None:
     labelled = re.findall(r'"(?:goal|task)"\s*:\s*"([^"]*)', text, re.I)
     labelled = labelled or re.findall(r"\b(?:goal|task)[ \t]*:\s*(\S.*)", text, re.I)
     goal = str(labelled[-1] if labelled else "" if "\n" in text else text).strip(" \r`")
+    goal = re.sub(r'^"([^"]*)"$', r"\1", goal)
     is_goal = re.search(r"\w", goal) and not re.fullmatch(r"<.*>|none\W*", goal, re.I)
     return goal if is_goal and len(goal) <= _LONGEST_GOAL else None

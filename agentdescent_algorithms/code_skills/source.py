@@ -10,7 +10,7 @@ import warnings
 from dataclasses import dataclass
 
 from agentdescent import strip_thinking
-from agentdescent_algorithms.kit.replies import code_in
+from agentdescent_algorithms.kit.replies import _BLOCK, code_in
 
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _OWN_ENVIRONMENT = re.compile(r"^(env\s*=\s*Environment\(.*|(from|import) environment\b.*)$", re.M)
@@ -78,7 +78,7 @@ def function_in(reply: str, name: str) -> Function:
 
     Bare statements become a function called `name`.
     """
-    code = _code_of(reply)
+    code = _code_of(_on_the_subject(reply, name))
     tree = parsed(code)
     if (main := _main(tree)) is None:
         return function_named(name, f"def {name}(env):\n{textwrap.indent(code, '    ')}\n")
@@ -99,6 +99,17 @@ def step_in(reply: str) -> str:
 def name_for(goal: str) -> str:
     words = re.findall(r"[a-z0-9]+", goal.lower())[:6]
     return "_".join(words if len(words) > 1 and words[0].isalpha() else ["do", *words, "it"])
+
+
+def _on_the_subject(reply: str, name: str) -> str:
+    """Small models run on to other goals, in further blocks. The names tell which was asked for."""
+
+    def fit(block: str) -> tuple[int, int]:
+        words = "_".join(re.findall(r"^[ \t]*def (\w+)", block, re.M)).lower().split("_")
+        return len(set(words) & set(name.split("_"))), len(block)
+
+    best = max((b for _, _, b in _BLOCK.findall(strip_thinking(reply))), key=fit, default="")
+    return best if fit(best)[0] else reply
 
 
 def _code_of(reply: str) -> str:

@@ -36,6 +36,10 @@ class Step:
     """The code hung or its process ended, so no later step can run."""
 
     @property
+    def is_clean(self) -> bool:
+        return not self.error and not self.refused
+
+    @property
     def log(self) -> str:
         lines = [*(self.actions or ["No action was taken."]), self.error and f"Error: {self.error}"]
         return clipped("\n".join(filter(None, lines)), 1200)

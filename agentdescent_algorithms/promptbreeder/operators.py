@@ -47,9 +47,7 @@ class Operation:
     def from_population(self) -> Unit:
         prompts = _distinct(self.population)
         shuffled = _listed(self.ctx.rng.sample(prompts, len(prompts)))
-        return self._asking(
-            "Instructions for one task:", shuffled, "Continue the list with one more."
-        )
+        return self._asking("Instructions for one task:", shuffled, "Write one more, and only one.")
 
     def from_ranking(self) -> Unit:
         """The paper's trick: the list rises, and is said to fall, so the model does not copy."""
@@ -114,7 +112,8 @@ NEED_A_WORKING = (6, 9)
 
 
 def _written(ctx: Context, *parts: str, what: str = "only the new instruction") -> str:
-    return new_text_in(ctx.ask("\n\n".join([*parts, reply_form(what)]))).strip()
+    text = new_text_in(ctx.ask("\n\n".join([*parts, reply_form(what)]))).strip()
+    return text if "\n" in text else text.removeprefix("- ")  # As an entry of a list that it saw.
 
 
 def _distinct(prompts: Iterable[str]) -> list[str]:

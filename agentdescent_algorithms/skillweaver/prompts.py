@@ -19,10 +19,10 @@ Reply with one line:
 Task: <the task>"""
 
 ACT = """\
-You use a site by writing Python, a few actions at a time.
+You use a site by writing Python, one action at a time.
 
 {manual}
-Pages: {pages}
+Pages, each opened with env.goto: {pages}
 
 {skills}
 
@@ -31,8 +31,9 @@ Task: {task}
 The first page:
 {turns}
 
-If the task is finished, reply DONE. Otherwise reply with the next action or actions, in one \
-```python block. `env` is defined already."""
+If the last page above shows that the task is finished, reply DONE. Otherwise reply with only the \
+next action, in one ```python block, and you will be shown the page after it. Use only the buttons \
+and fields that the last page shows. `env` is defined already."""
 
 WRITE = """\
 An agent did this task on a site. Turn what worked into a function that can be used again.

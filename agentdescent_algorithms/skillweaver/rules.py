@@ -35,6 +35,8 @@ from agentdescent_sandbox.running import Confinement, confinement_of
 _SKILLS_SHOWN = 5
 _FAILURES_KEPT = 20
 _DONE = re.compile(r"\bDONE\b|\A\W*(?i:done)\b")
+_DONE_AFTER_CODE = re.compile(r"^\W*DONE\W*\Z", re.M)
+"""It is said before the page has answered, so it holds only if nothing was refused."""
 
 
 def chances(untested: Sequence[Skill]) -> list[float]:
@@ -84,9 +86,8 @@ class SkillWeaving(Explorer):
         if (call := _test_call(ctx, skill.function)) is None:
             return {}
         step = self.play(ctx, [*skills_in(files).values(), skill], [call]).steps[0]
-        is_clean = not step.error and not step.refused
-        tally(ctx, tests=1, clean_tests=is_clean)
-        if is_clean:
+        tally(ctx, tests=1, clean_tests=step.is_clean)
+        if step.is_clean:
             tested = replace(skill, tests=skill.tests + 1)
             return {skill.path(UNTESTED): None, skill.path(LIVE): tested.text}
         task = f"Do by hand what {call} should have done: {skill.description}"
@@ -120,7 +121,7 @@ class SkillWeaving(Explorer):
                 continue
             taken.append(code)
             turns += f"\n\nThen:\n{step.log}\nThe page after that:\n{clipped(last := step.after)}"
-            if _DONE.search(reply):
+            if _DONE_AFTER_CODE.search(reply) and step.is_clean:
                 break
         succeeded = bool(taken) and judge(ctx, task, first, last)[0]
         tally(ctx, practices=1, successful_practices=succeeded)

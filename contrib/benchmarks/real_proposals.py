@@ -41,6 +41,7 @@ from agentdescent import (
 from benchmarks.tables import print_header, print_row
 
 _NOT_JUDGED = ("refused", "oversized", "undecided")
+_ONE_AT_A_TIME = {"n_workers": 1, "max_concurrency": 1}
 
 
 class Rationed(Model):
@@ -97,7 +98,7 @@ def demo_spec(card: str, folder: Path, params: Mapping[str, Any]) -> Spec:
     own = spec.algorithm.get("params", {}) if isinstance(spec.algorithm, dict) else {}
     given = {p.name: params[p.name] for p in plugin("algorithms", card).params if p.name in params}
     algorithm = {"name": card, "params": own | given}
-    return spec.changed({"max_concurrency": 1}, algorithm=algorithm, allow=[*spec.allow, __name__])
+    return spec.changed(_ONE_AT_A_TIME, algorithm=algorithm, allow=[*spec.allow, __name__])
 
 
 def with_solver(spec: Spec, real: Mapping[str, Any], folder: Path) -> Spec:
