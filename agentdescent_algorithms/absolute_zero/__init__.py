@@ -22,9 +22,9 @@ ALGORITHM = Algorithm(
     kinds=["text", "pipeline"],
     fidelity="analogue",
     params=[
-        Param("steps", int, 20, "Times that both roles play and learn.", minimum=1),
+        Param("iterations", int, 20, "Times that both roles play and learn.", minimum=1),
         Param(
-            "batch", int, 4, "Tasks of each mode in a step. Fewer, on a small budget.", minimum=1
+            "batch_size", int, 4, "Tasks of each mode. Fewer, on a small budget.", minimum=1
         ),
         Param("tries", int, 8, "Solver tries that give a task's solve rate.", minimum=2),
         Param("examples", int, 6, "Buffered tasks shown to the proposer.", minimum=1),

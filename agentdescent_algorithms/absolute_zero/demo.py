@@ -30,7 +30,7 @@ def write_demo(folder: Path) -> Path:
         "score": "contains",
         "agent": demos.scripted(solver),
         "reflect": demos.scripted(proposer),
-        "algorithm": {"name": "absolute_zero", "params": {"steps": 3, "batch": 2}},
+        "algorithm": {"name": "absolute_zero", "params": {"iterations": 3, "batch_size": 2}},
     }
     luck = random.Random(0)
     cases = [_case(luck, split) for split in ["train"] * 8 + ["gate"] * 6 + ["test"] * 24]

@@ -35,16 +35,16 @@ class AbsoluteZeroPlay(SelfPlay, RunsCode):
 
     def __init__(
         self,
-        steps: int = 20,
-        batch: int = 4,
+        iterations: int = 20,
+        batch_size: int = 4,
         tries: int = 8,
         examples: int = 6,
         pairs: int = 10,
         topic: str = "",
         confinement: Confinement | None = None,
     ) -> None:
-        super().__init__(steps, topic)
-        self.batch, self.tries, self.examples, self.pairs = batch, tries, examples, pairs
+        super().__init__(iterations, topic)
+        self.batch_size, self.tries, self.examples, self.pairs = batch_size, tries, examples, pairs
         self.confinement = confinement or Confinement()
 
     def check(self, strategy: Strategy) -> None:
@@ -63,9 +63,9 @@ class AbsoluteZeroPlay(SelfPlay, RunsCode):
 
     def _modes(self, ctx: Context) -> list[str]:
         """A mode needs two tasks for either to have an advantage, so few tasks share few modes."""
-        most = self.batch * len(MODES)
-        count = self.batch_size(ctx, cost=1 + self.tries, fewest=2 * len(MODES), most=most)
-        each = min(self.batch, max(2, math.ceil(count / len(MODES))))
+        most = self.batch_size * len(MODES)
+        count = self.affordable(ctx, cost=1 + self.tries, fewest=2 * len(MODES), most=most)
+        each = min(self.batch_size, max(2, math.ceil(count / len(MODES))))
         return [mode for mode in MODES for _ in range(each)][:count]
 
     def _examples(self, ctx: Context, mode: str) -> list[Puzzle]:
@@ -129,4 +129,4 @@ def _malformed(text: str, error: Malformed) -> Episode:
 
 def overrides(ctx: BuildContext, params: Mapping[str, Any]) -> Overrides:
     rule = AbsoluteZeroPlay(**params, confinement=confinement_of(ctx.spec))
-    return play_overrides(ctx, rule, rule.games * (len(MODES) * rule.batch * (1 + rule.tries) + 2))
+    return play_overrides(ctx, rule, rule.games * (len(MODES) * rule.batch_size * (1 + rule.tries) + 2))

@@ -35,7 +35,7 @@ ALGORITHM = Algorithm(
         Param("uniform", float, 0.3, "The share of the chance that is even.", None, 0, 1),
         Param("sharpness", float, 0.2, "The softmax's weight on a score in percent.", minimum=0),
         Param("failures", int, 3, "The failures that a request shows.", minimum=1),
-        Param("settle", int, 5, "Stop when the top 3 stay level for so many rounds.", minimum=1),
+        Param("patience", int, 5, "Stop when the top 3 stay level for so many rounds.", minimum=1),
         PROBLEM,
         FILE,
     ],

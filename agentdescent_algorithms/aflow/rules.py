@@ -42,7 +42,7 @@ class AFlowPool:
     pool: int = 4
     uniform: float = 0.3
     sharpness: float = 0.2
-    settle: int = 5
+    patience: int = 5
 
     slot = "selection"
 
@@ -64,7 +64,7 @@ class AFlowPool:
         level, since = ctx.state.get("aflow_top", (None, 0))
         if level is None or not math.isclose(level, top):
             ctx.state["aflow_top"] = level, since = [top, ctx.round]
-        return bool(ctx.round - since >= self.settle)
+        return bool(ctx.round - since >= self.patience)
 
 
 class AFlowChange(Designer):

@@ -33,7 +33,7 @@ ALGORITHM = Algorithm(
     params=[
         Param("max_words", int, 2500, "The length that the curator is told to keep to.", minimum=1),
         Param("retrieval", bool, False, "Curate before each answer, from similar earlier ones."),
-        Param("neighbours", int, 3, "How many earlier answers retrieval shows.", minimum=1),
+        Param("retrieved", int, 3, "How many earlier answers retrieval shows.", minimum=1),
         Param("similarity", object, None, "A function of two texts. By default, shared words."),
     ],
     build=build,

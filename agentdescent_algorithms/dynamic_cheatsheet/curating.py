@@ -14,7 +14,7 @@ from agentdescent_algorithms.training.asking import asked, titled, unreadable, u
 
 SHEET = "learned_cheatsheet"
 
-_ANSWERS = "cheatsheet_answers"
+_ANSWERS, _SCORE = "dynamic_cheatsheet_answers", "dynamic_cheatsheet_score"
 _EMPTY = "(empty)"
 _REWRITE = (
     "Nobody has checked these outputs, so judge them yourself. Then rewrite the cheatsheet. Keep "
@@ -26,16 +26,16 @@ _REWRITE = (
 
 
 class CheatsheetCurator:
-    """With `neighbours`, it curates for the next case, from so many similar earlier answers."""
+    """With `retrieved`, it curates for the next case, from so many similar earlier answers."""
 
     slot = "proposal"
     needs_rounds = True
     """Each answer must see the sheet that the last one left."""
 
     def __init__(
-        self, max_words: int = 2500, neighbours: int = 0, similarity: Similarity = shared_words
+        self, max_words: int = 2500, retrieved: int = 0, similarity: Similarity = shared_words
     ) -> None:
-        self.max_words, self.neighbours, self.similarity = max_words, neighbours, similarity
+        self.max_words, self.retrieved, self.similarity = max_words, retrieved, similarity
 
     def check(self, strategy: Strategy) -> None:
         if not (isinstance(strategy, Memory) and SHEET in strategy.names):
@@ -43,15 +43,15 @@ class CheatsheetCurator:
 
     def on_rollout(self, ctx: Context, rollout: Rollout) -> None:
         """Only the report sees the reward. A case that got no score counts as wrong."""
-        total, count = ctx.state.get("online_score", (0.0, 0))
-        total, count = ctx.state["online_score"] = total + (rollout.reward or 0.0), count + 1
+        total, count = ctx.state.get(_SCORE, (0.0, 0))
+        total, count = ctx.state[_SCORE] = total + (rollout.reward or 0.0), count + 1
         ctx.report(online_score=total / count, online_cases=count)
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
         memory, state = ctx.strategy, ctx.trial.parent.state
         assert isinstance(memory, Memory)
         answered = [rollout for rollout in ctx.rollouts if rollout.output]
-        evidence = self._retrieved(ctx, answered) if self.neighbours else map(_latest, answered)
+        evidence = self._nearest(ctx, answered) if self.retrieved else map(_latest, answered)
         sheet, replies = state.get(SHEET, ""), ""
         for paragraphs in evidence:
             reply = asked(
@@ -68,15 +68,15 @@ class CheatsheetCurator:
         # The solver's own answers may be quoted, and some of them will equal the gold.
         return [Proposal(diff=memory.rewrite(SHEET, sheet), examples=True)]
 
-    def _retrieved(self, ctx: ProposalContext, answered: Sequence[Rollout]) -> list[list[str]]:
+    def _nearest(self, ctx: ProposalContext, answered: Sequence[Rollout]) -> list[list[str]]:
         for rollout in answered:
             ctx.append(_ANSWERS, [rollout.task.id, unscored(rollout)])
-        following = ctx.state["online_score"][1] if ctx.rollouts else len(ctx.train)
+        following = ctx.state[_SCORE][1] if ctx.rollouts else len(ctx.train)
         evidence = []
         for task in ctx.train[following : following + len(ctx.rollouts)]:
             earlier = [(ctx.task(task_id).prompt, text) for task_id, text in ctx.log(_ANSWERS)]
             scored = [(self.similarity(task.prompt, prompt), text) for prompt, text in earlier]
-            nearest = "\n\n".join(text for _, text in heapq.nlargest(self.neighbours, scored))
+            nearest = "\n\n".join(text for _, text in heapq.nlargest(self.retrieved, scored))
             coming = titled("The next input, which the cheatsheet must serve", clipped(task.prompt))
             evidence.append([titled("Its most similar earlier work", nearest), coming])
         return evidence

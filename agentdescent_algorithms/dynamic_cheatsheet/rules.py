@@ -24,7 +24,7 @@ class CheatsheetPass(Passes):
 
 
 def overrides(
-    ctx: BuildContext, *, max_words: int, retrieval: bool, neighbours: int, similarity: object
+    ctx: BuildContext, *, max_words: int, retrieval: bool, retrieved: int, similarity: object
 ) -> Overrides:
     alike = chosen_similarity(ctx, similarity)
     return Overrides(
@@ -32,7 +32,7 @@ def overrides(
         policies={
             "selection": OneStep(),
             "task_sampler": CheatsheetPass(),
-            "proposal": CheatsheetCurator(max_words, neighbours if retrieval else 0, alike),
+            "proposal": CheatsheetCurator(max_words, retrieved if retrieval else 0, alike),
             "staleness": DiscardStale(),
             "conflict": KeepContradictions(),
             "fusion": Apart(),

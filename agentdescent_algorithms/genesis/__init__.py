@@ -21,9 +21,9 @@ ALGORITHM = Algorithm(
     kinds=["agent_code", "agent_dir", "skill_dir", "skill_library", "pipeline"],
     fidelity="mechanism_microport",
     params=[
-        Param("depth", int, 8, "How many levels of delegation there may be.", minimum=1),
-        Param("calls", int, 24, "The most calls that one tree of agents may make.", minimum=1),
-        Param("batch", int, 8, "Cases run in a step. Their failures are its objective.", minimum=1),
+        Param("max_depth", int, 8, "How many levels of delegation there may be.", minimum=1),
+        Param("max_tree_calls", int, 24, "The most calls of one tree of agents.", minimum=1),
+        Param("batch_size", int, 8, "Cases in a step, whose failures are its objective.", minimum=1),
     ],
     build=build,
     source="arXiv 2608.10450",

@@ -94,11 +94,11 @@ class NoFewerPasses:
         return AcceptDecision(after >= before - _ROUNDING, detail=detail, gain=after - before)
 
 
-def overrides(depth: int, calls: int, batch: int) -> Overrides:
+def overrides(max_depth: int, max_tree_calls: int, batch_size: int) -> Overrides:
     return Overrides(
         policies={
-            "task_sampler": Batches(batch),
-            "proposal": Delegation(depth, calls),
+            "task_sampler": Batches(batch_size),
+            "proposal": Delegation(max_depth, max_tree_calls),
             "staleness": FullStaleness(),
             "conflict": KeepContradictions(),
             "fusion": ThreeWayFusion(),
@@ -106,5 +106,5 @@ def overrides(depth: int, calls: int, batch: int) -> Overrides:
         },
         knobs={"n_workers": 1, "max_concurrency": 8},
         # One edit is the work of many agents, each within the folder's own limits.
-        agg_config={"trust_region_ops": 6 * calls, "trust_region_chars": 32_000 * calls},
+        agg_config={"trust_region_ops": 6 * max_tree_calls, "trust_region_chars": 32_000 * max_tree_calls},
     )

@@ -31,9 +31,9 @@ ALGORITHM = Algorithm(
     "Ours: an improver that keeps crashing gives way to the version before it.",
     needs=NEEDS,
     params=[
-        Param("steps", int, 100, "The most times that improve() is called.", minimum=1),
-        Param("messages", int, 10, "How many of its last messages it sees.", minimum=1),
-        Param("examples", int, 3, "Train cases that it is shown itself on in a step.", minimum=1),
+        Param("iterations", int, 100, "The most times that improve() is called.", minimum=1),
+        Param("window", int, 10, "How many of its last messages it sees.", minimum=1),
+        Param("batch_size", int, 3, "Train cases that it is shown itself on in a step.", minimum=1),
         PROBLEM,
         IMPROVER,
     ],

@@ -53,7 +53,7 @@ def propose(request: str) -> str:
 
 
 def write_demo(folder: Path) -> Path:
-    params = {"steps": 3, "examples": 1, "improver": "agent.py"}
+    params = {"iterations": 3, "batch_size": 1, "improver": "agent.py"}
     spec = {
         "name": "An agent rewrites its solver and its improver",
         **arithmetic.spec_fields("agent.py"),

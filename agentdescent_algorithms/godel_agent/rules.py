@@ -29,7 +29,7 @@ HEAD_MAY_FALL_UP_TO = 0.3
 CALLS_A_CASE = 4
 """For estimates, of a case and of a self-edit alike."""
 
-_MESSAGES = "godel_messages"
+_MESSAGES = "godel_agent_messages"
 
 
 class GodelNewest:
@@ -45,12 +45,12 @@ class GodelNewest:
 class GodelSelfEdit(SelfEditor):
     """Runs the current `improve`, and tells the next step what came of it."""
 
-    def __init__(self, messages: int = 10, **options: Any) -> None:
+    def __init__(self, window: int = 10, **options: Any) -> None:
         super().__init__(**options)
-        self.messages = messages
+        self.window = window
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
-        version, recent = ctx.trial.parent, ctx.log(_MESSAGES)[-self.messages :]
+        version, recent = ctx.trial.parent, ctx.log(_MESSAGES)[-self.window :]
         task = sections(
             "You are the agent whose code this is. Change it so that it solves more tasks. You may "
             "change any function, improve() too. Put no task or answer in the code.",
@@ -94,17 +94,17 @@ class GodelUngated:
 
 
 def overrides(
-    ctx: BuildContext, steps: int, messages: int, examples: int, problem: str, improver: str
+    ctx: BuildContext, iterations: int, window: int, batch_size: int, problem: str, improver: str
 ) -> Overrides:
     policies = {
         **archive_rules(),
         "selection": GodelNewest(),
-        "task_sampler": Batches(examples),
-        "proposal": GodelSelfEdit(messages, **editor_options(ctx, problem, improver)),
+        "task_sampler": Batches(batch_size),
+        "proposal": GodelSelfEdit(window, **editor_options(ctx, problem, improver)),
         "acceptance": GodelUngated(),
     }
     return Overrides(
         policies,
-        {**schedule(steps), "parallel": AllTasks()},
-        calls=lambda train, gate: steps * (gate + examples + 1) * CALLS_A_CASE,
+        {**schedule(iterations), "parallel": AllTasks()},
+        calls=lambda train, gate: iterations * (gate + batch_size + 1) * CALLS_A_CASE,
     )

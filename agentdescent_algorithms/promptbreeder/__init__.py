@@ -21,7 +21,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
     from agentdescent_algorithms.rewriting.texts import require_reflect
 
     require_reflect("promptbreeder", ctx)
-    selection = Tournaments(params["population"], params["batch"], params["generations"])
+    selection = Tournaments(params["population"], params["batch_size"], params["generations"])
     mutation = {name: params[name] for name in ("problem", "operators", "crossover", "examples")}
     return Overrides(
         policies={
@@ -59,9 +59,9 @@ ALGORITHM = Algorithm(
     params=[
         Param("population", int, 50, "The number of units.", minimum=2),
         Param("generations", int, 20, "How often every unit is in a tournament.", minimum=1),
-        Param("batch", int, 100, "Train cases that decide a generation's fitness.", minimum=1),
-        Param("problem", str, None, "What the task is. By default, the starting prompt."),
-        Param("operators", str, None, "Numbers from 1 to 9, such as 2,7,8. By default, all."),
+        Param("batch_size", int, 100, "Train cases that score a generation.", minimum=1),
+        Param("problem", str, "", "What the task is. By default, the starting prompt."),
+        Param("operators", str, "", "Numbers from 1 to 9, such as 2,7,8. By default, all."),
         Param(
             "crossover", float, 0.1, "The chance of taking another's prompt.", minimum=0, maximum=1
         ),

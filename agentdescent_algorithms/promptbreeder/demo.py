@@ -64,7 +64,7 @@ def write_demo(folder: Path) -> Path:
                 "split": "train" if number < 12 else "gate" if number < 21 else "test",
             }
         )
-    params = {"population": 8, "batch": 6, "generations": 5}
+    params = {"population": 8, "batch_size": 6, "generations": 5}
     spec = {
         "name": "PromptBreeder: 8 units breed a prompt for word problems",
         "kind": "text",

@@ -23,6 +23,7 @@ from agentdescent_algorithms.kit.rules import admitted
 
 SEAT, CHAMPION = "seat", "champion"
 """Tags: where a seed sits, and a copy of a generation's fittest unit that is put to the gate."""
+_STATE = "promptbreeder"
 _FEWEST = 4
 
 
@@ -44,7 +45,7 @@ class Population(TypedDict):
 
 
 def population_of(ctx: Context) -> Population | None:
-    population: Population | None = ctx.state.get("population")
+    population: Population | None = ctx.state.get(_STATE)
     return population
 
 
@@ -61,17 +62,17 @@ class Tournaments:
     """Pair all units at random. A winner's child takes the loser's seat."""
 
     population: int = 50
-    batch: int = 100
+    batch_size: int = 100
     generations: int = 20
     slot = "selection"
     needs_rounds = True
 
     def __post_init__(self) -> None:
-        if self.population < 2 or min(self.batch, self.generations) < 1:
+        if self.population < 2 or min(self.batch_size, self.generations) < 1:
             raise InputError("Tournaments need 2 units or more, a batch and a generation.")
 
     def calls(self, train: int, gate: int) -> int:
-        units = self.population * (min(self.batch, train) + 1)
+        units = self.population * (min(self.batch_size, train) + 1)
         return (self.generations + 1) * (units + min(gate, units // 3)) + 2 * (
             self.population + gate
         )
@@ -80,7 +81,7 @@ class Tournaments:
         ctx.measure(ctx.archive[0])
         if population_of(ctx) is None:
             size, batch = self._affordable(ctx)
-            ctx.state["population"] = Population(
+            ctx.state[_STATE] = Population(
                 seats=[0] * size,
                 fitness=[],
                 scored=[],
@@ -90,10 +91,10 @@ class Tournaments:
                 vacancies=[],
                 since_gate=0,
             )
-            ctx.report(population=size, batch=batch, generations=0)
+            ctx.report(population=size, batch_size=batch, generations=0)
 
     def select(self, ctx: Context, n: int) -> Sequence[Candidate]:
-        state: Population = ctx.state["population"]
+        state: Population = ctx.state[_STATE]
         if not state["pairs"]:
             _score_units(ctx, state)
             if state["since_gate"] >= 3 * len(ctx.gate):  # At most a quarter goes to the gate.
@@ -110,7 +111,7 @@ class Tournaments:
         return [ctx.archive[winner] for winner, _ in state["vacancies"]]
 
     def on_merge(self, ctx: Context, report: MergeReport) -> None:
-        state: Population = ctx.state["population"]
+        state: Population = ctx.state[_STATE]
         child = report.candidate
         if not report.committed or child is None or child.id is None or CHAMPION in child.tags:
             return
@@ -123,14 +124,14 @@ class Tournaments:
 
     def on_stop(self, ctx: Context) -> None:
         """The last children have not been scored yet."""
-        state: Population = ctx.state["population"]
+        state: Population = ctx.state[_STATE]
         if ctx.budget.evaluations >= len(state["seats"]) * len(state["batch"]):
             _score_units(ctx, state)
         _crown(ctx, state)
 
     def _affordable(self, ctx: Context) -> tuple[int, int]:
         """The population, the batch and the generations all give way by the same factor."""
-        batch = min(self.batch, len(ctx.train))
+        batch = min(self.batch_size, len(ctx.train))
         wanted = self.generations * self.population * batch
         # Only winners run in a step, so a rollout stands for two evaluations.
         room = min(ctx.budget.evaluations, 2 * (ctx.settings.limits.max_rollouts or math.inf))

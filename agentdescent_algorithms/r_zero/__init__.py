@@ -11,8 +11,8 @@ AGENTDESCENT_API = 1
 
 PARAMS = [
     Param("iterations", int, 5, "Each is a challenger phase, then a solver phase.", minimum=1),
-    Param("questions", int, 16, "Invented in a phase. Fewer, under a small budget.", minimum=2),
-    Param("samples", int, 10, "Solver tries that score a challenger's question.", minimum=2),
+    Param("batch_size", int, 16, "Questions in a phase. Fewer, on a small budget.", minimum=2),
+    Param("tries", int, 10, "Solver tries that score a challenger's question.", minimum=2),
     Param("votes", int, 9, "Solver tries that label a question.", minimum=2),
     TOPIC,
 ]

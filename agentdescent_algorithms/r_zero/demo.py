@@ -25,7 +25,7 @@ def write_sums(folder: Path, card: str, script: Callable[[str], str]) -> Path:
         "score": "last_number",
         "agent": demos.scripted(script),
         "reflect": demos.scripted(challenger),
-        "algorithm": {"name": card, "params": {"iterations": 2, "questions": 4}},
+        "algorithm": {"name": card, "params": {"iterations": 2, "batch_size": 4}},
     }
     luck = random.Random(0)
     splits = ["train"] * 8 + ["gate"] * 6 + ["test"] * 24

@@ -15,6 +15,7 @@ from agentdescent_algorithms.self_play.rules import SelfPlay, replies_to
 
 EASIEST, HARDEST = 0.8, 0.3
 """The majority's share, on questions that the solver learns from."""
+_PHASE = "r_zero_phase"
 _FEWEST_QUESTIONS = 4
 _MALFORMED = -1.0
 
@@ -27,18 +28,18 @@ class RZeroPlay(SelfPlay):
     def __init__(
         self,
         iterations: int = 5,
-        questions: int = 16,
-        samples: int = 10,
+        batch_size: int = 16,
+        tries: int = 10,
         votes: int = 9,
         topic: str = "",
     ) -> None:
         super().__init__(2 * iterations, topic)
-        self.questions, self.samples, self.votes = questions, samples, votes
+        self.batch_size, self.tries, self.votes = batch_size, tries, votes
 
     @property
     def calls(self) -> int:
-        each = self._cost(self.samples) + self._cost(self.votes)
-        return self.games // 2 * (self.questions * each + 2)
+        each = self._cost(self.tries) + self._cost(self.votes)
+        return self.games // 2 * (self.batch_size * each + 2)
 
     def check(self, strategy: Strategy) -> None:
         super().check(strategy)
@@ -50,12 +51,12 @@ class RZeroPlay(SelfPlay):
 
     def play(self, ctx: Context) -> Mapping[str, Sequence[Episode]]:
         # A challenger phase is worth nothing unless a solver phase can follow it.
-        both = _FEWEST_QUESTIONS * (self._cost(self.samples) + self._cost(self.votes)) + 4
+        both = _FEWEST_QUESTIONS * (self._cost(self.tries) + self._cost(self.votes)) + 4
         can_follow = self.games_left(ctx) > 1 and ctx.budget.evaluations >= both
-        if can_follow and ctx.state.get("last_phase") != PROPOSER:
-            ctx.state["last_phase"] = PROPOSER
+        if can_follow and ctx.state.get(_PHASE) != PROPOSER:
+            ctx.state[_PHASE] = PROPOSER
             return {PROPOSER: self._challenger_phase(ctx)}
-        ctx.state["last_phase"] = SOLVER
+        ctx.state[_PHASE] = SOLVER
         return {SOLVER: self._solver_phase(ctx)}
 
     def attempts(self, ctx: Context, texts: Sequence[str], tries: int) -> dict[str, list[Attempt]]:
@@ -77,7 +78,7 @@ class RZeroPlay(SelfPlay):
 
     def _batch(self, ctx: Context, tries: int) -> tuple[list[Question], dict[str, list[Attempt]]]:
         cost = self._cost(tries)
-        count = self.batch_size(ctx, cost=cost, fewest=_FEWEST_QUESTIONS, most=self.questions)
+        count = self.affordable(ctx, cost=cost, fewest=_FEWEST_QUESTIONS, most=self.batch_size)
         questions = invent(ctx, self.briefing(ctx), count)
         texts = list(dict.fromkeys(question.text for question in questions if question.text))
         attempts = self.attempts(ctx, texts, tries)
@@ -87,7 +88,7 @@ class RZeroPlay(SelfPlay):
         return questions, attempts
 
     def _challenger_phase(self, ctx: Context) -> list[Episode]:
-        questions, attempts = self._batch(ctx, self.samples)
+        questions, attempts = self._batch(ctx, self.tries)
         shares, episodes = cluster_shares([question.text for question in questions]), []
         for question, share in zip(questions, shares, strict=True):
             if not question.text:

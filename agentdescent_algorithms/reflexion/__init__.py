@@ -31,7 +31,7 @@ ALGORITHM = Algorithm(
     ),
     needs="One prompt, not code or a folder. It learns only that a try failed, never the gold.",
     params=[
-        Param("trials", int, 10, "Tries at a case, at most.", minimum=1),
+        Param("tries", int, 10, "Tries at a case, at most.", minimum=1),
         Param("window", int, 3, "How many reflections a try is shown.", minimum=1),
         Param("feedback", bool, False, "Show the scorer's feedback, which may name the gold."),
         Param("shared", bool, False, "Ours: all cases share one memory, which joins the prompt."),

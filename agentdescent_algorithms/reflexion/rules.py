@@ -43,13 +43,13 @@ class TheStart(Rule):
 
 
 def overrides(
-    ctx: BuildContext, *, trials: int, window: int, feedback: bool, shared: bool
+    ctx: BuildContext, *, tries: int, window: int, feedback: bool, shared: bool
 ) -> Overrides:
     return Overrides(
         strategy=(SharedReflections if shared else OwnReflections)(ctx.strategy, window),
         policies={
             "selection": ReflexionWorkers(),
-            "task_sampler": ReflexionTrials(trials),
+            "task_sampler": ReflexionTrials(tries),
             "proposal": ReflexionNotes(feedback),
             "staleness": FullStaleness(),
             "conflict": KeepContradictions(),
@@ -57,5 +57,5 @@ def overrides(
             **({} if shared else {"promotion": TheStart()}),
         },
         essential=["proposal", *([] if shared else ["promotion"])],
-        calls=lambda train, gate: train * CALLS_PER_TRY * trials,
+        calls=lambda train, gate: train * CALLS_PER_TRY * tries,
     )

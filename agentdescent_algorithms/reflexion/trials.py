@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from agentdescent import Context, InputError, Rollout, Rule
+from agentdescent import Context, Rollout, Rule
 
 PLACE = "reflexion"
 CALLS_PER_TRY = 2
@@ -20,9 +20,7 @@ class ReflexionTrials(Rule):
     needs_rounds = True
     """A retry must wait until the reflection on the last try is merged."""
 
-    def __init__(self, trials: int = 10) -> None:
-        if trials < 1:
-            raise InputError(f"trials must be 1 or more, not {trials}.")
+    def __init__(self, trials: int) -> None:
         self.trials = trials
 
     def on_start(self, ctx: Context) -> None:

@@ -29,6 +29,7 @@ from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.strategy import Memory
 from agentdescent_algorithms.self_play.learning import PROPOSER, SOLVER, Episode, rewritten
 
+_PLAYED = "self_play_games"
 _SAMPLING = "The solver must sample. At temperature 0 its tries all agree, which teaches nothing."
 
 
@@ -55,12 +56,12 @@ class SelfPlay(ABC):
         self.memory = strategy  # type: ignore[assignment]
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
-        if (played := ctx.state.get("games_played", 0)) >= self.games:  # As after a resume.
+        if (played := ctx.state.get(_PLAYED, 0)) >= self.games:  # As after a resume.
             ctx.stop()
             return []
         episodes, state = self.play(ctx), ctx.head.state
         notes = ctx.map(lambda r: rewritten(ctx, r, state.get(r, ""), episodes[r]), episodes)
-        ctx.state["games_played"] = played + 1
+        ctx.state[_PLAYED] = played + 1
         if played + 1 == self.games:
             ctx.stop()
         diffs = (
@@ -82,10 +83,10 @@ class SelfPlay(ABC):
 
     def games_left(self, ctx: Context) -> int:
         rounds = ctx.settings.stopping.rounds
-        left: int = self.games - ctx.state.get("games_played", 0)
+        left: int = self.games - ctx.state.get(_PLAYED, 0)
         return max(1, left if rounds is None else min(left, rounds - ctx.round))
 
-    def batch_size(self, ctx: Context, *, cost: int, fewest: int, most: int) -> int:
+    def affordable(self, ctx: Context, *, cost: int, fewest: int, most: int) -> int:
         """How many tasks of this cost to invent: the budget is spread over the games to come.
 
         A small budget buys fewer games of a useful size, each with calls left to learn from it.

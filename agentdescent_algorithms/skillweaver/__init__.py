@@ -23,7 +23,7 @@ ALGORITHM = Algorithm(
     fidelity="analogue",
     params=[
         Param("iterations", int, 160, "Practices and tests, in all.", minimum=1),
-        Param("steps", int, 10, "Turns in one practice, at most.", minimum=1),
+        Param("turns", int, 10, "Turns in one practice, at most.", minimum=1),
         Param(
             "test_chance",
             float,

@@ -52,12 +52,12 @@ class SkillWeaving(Explorer):
     def __init__(
         self,
         iterations: int = 160,
-        steps: int = 10,
+        turns: int = 10,
         test_chance: float = 0.5,
         confinement: Confinement | None = None,
     ) -> None:
         super().__init__(iterations, confinement)
-        self.steps, self.test_chance = steps, test_chance
+        self.turns, self.test_chance = turns, test_chance
 
     def check(self, strategy: Strategy) -> None:
         super().check(strategy)
@@ -106,7 +106,7 @@ class SkillWeaving(Explorer):
         }
         first = last = ctx.state["first_sight"]
         turns, taken = clipped(first), list[str]()
-        for _ in range(self.steps):
+        for _ in range(self.turns):
             reply = ctx.ask(prompts.ACT.format(**about, turns=turns))
             try:
                 code = step_in(reply)
@@ -164,6 +164,6 @@ def _edited(files: Mapping[str, str], function: Function | None) -> Changes:
     return {**hidden, skill.path(UNTESTED): skill.text}
 
 
-def overrides(ctx: BuildContext, iterations: int, steps: int, test_chance: float) -> Overrides:
-    explorer = SkillWeaving(iterations, steps, test_chance, confinement_of(ctx.spec))
-    return library_overrides(explorer, SkillChecks(), calls_each=3 + steps // 2)
+def overrides(ctx: BuildContext, iterations: int, turns: int, test_chance: float) -> Overrides:
+    explorer = SkillWeaving(iterations, turns, test_chance, confinement_of(ctx.spec))
+    return library_overrides(explorer, SkillChecks(), calls_each=3 + turns // 2)

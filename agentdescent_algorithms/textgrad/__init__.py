@@ -29,7 +29,7 @@ ALGORITHM = Algorithm(
     needs="One prompt, or a folder with a SKILL.md, whose front matter it leaves alone.",
     params=[
         Param("batch_size", int, 3, "Cases in one step.", minimum=1),
-        Param("steps", int, 12, "Steps in all. Published: 3 epochs of 4.", minimum=1),
+        Param("iterations", int, 12, "Steps in all. Published: 3 epochs of 4.", minimum=1),
         Param("constraints", str, "", "What every new prompt must obey, in words."),
         Param("gradient_memory", int, 0, "Earlier steps whose criticism is shown.", minimum=0),
     ],

@@ -18,12 +18,12 @@ class TextGradGate(WholeGate):
     ties_pass = True
 
 
-def overrides(*, batch_size: int, steps: int, constraints: str, gradient_memory: int) -> Overrides:
+def overrides(*, batch_size: int, iterations: int, constraints: str, gradient_memory: int) -> Overrides:
     return Overrides(
         policies={
             "selection": OneStep(),
             "task_sampler": Passes(
-                batch_size, steps=steps, calls_per_case=CALLS_PER_CASE, calls_per_step=1
+                batch_size, steps=iterations, calls_per_case=CALLS_PER_CASE, calls_per_step=1
             ),
             "proposal": TextGradStep(constraints, gradient_memory),
             "staleness": DiscardStale(),
@@ -32,5 +32,5 @@ def overrides(*, batch_size: int, steps: int, constraints: str, gradient_memory:
             "acceptance": TextGradGate(),
         },
         knobs={"strategy": "SingleSlot"},
-        calls=lambda train, gate: steps * (batch_size * CALLS_PER_CASE + 1 + gate),
+        calls=lambda train, gate: iterations * (batch_size * CALLS_PER_CASE + 1 + gate),
     )

@@ -32,7 +32,7 @@ def solver(text, asked):
 
 def the_proposer_earns_most_for_what_is_rarely_solved(card):
     model = proposer(task(0), task(2), task(8), *["No."] * 6)
-    play(card, model, solver, {"steps": 1, "batch": 3})
+    play(card, model, solver, {"iterations": 1, "batch_size": 3})
     marks = [f"{solved} of 8" for solved in (0, 2, 8)]
     assert [rewards(model, "proposer_notes", mark) for mark in marks] == [[-0.5], [0.75], [-0.5]]
     assert rewards(model, "solver_notes", "f(2)") == [1, -0.5]
@@ -41,7 +41,7 @@ def the_proposer_earns_most_for_what_is_rarely_solved(card):
 def a_program_that_uses_random_is_never_buffered(card):
     steady = "import random\ndef f(x):\n    return x + 0 * random.randint(1, 2)"
     model = proposer(task(3, steady), task(4))
-    play(card, model, run := Counted(solver), {"steps": 2, "batch": 2})
+    play(card, model, run := Counted(solver), {"iterations": 2, "batch_size": 2})
     later = "".join(model.asked["invent"][6:])
     assert "f(4) gives 16" in later
     assert "randint" not in later + "".join(asked.prompt for _, asked in run.calls)
@@ -53,7 +53,7 @@ def any_input_that_gives_the_output_is_right(card):
         return "Answer: " + ["`f(-3)`", "4", "dunno"][int(current_sample()) % 3]
 
     model = proposer("No.", task(3), "No.")
-    result = play(card, model, other_root, {"steps": 1, "batch": 1, "tries": 3})
+    result = play(card, model, other_root, {"iterations": 1, "batch_size": 1, "tries": 3})
     assert rewards(model, "solver_notes", "f(-3)") == [1]
     assert rewards(model, "solver_notes", "dunno") == [-1]
     assert result.measures == {"tasks": 1, "malformed": 2, "tries": 3, "right": 1}
@@ -80,7 +80,7 @@ def test_the_proposers_reward():
 def test_a_program_must_run_return_a_value_and_agree_with_itself():
     bodies = ["return hash(str(x))", "return x / 0", "print(x)", "return iter([x])"]
     model = proposer(*(task(1, f"def f(x):\n    {body}") for body in bodies))
-    result = play("absolute_zero", model, solver, {"steps": 1, "batch": 2})
+    result = play("absolute_zero", model, solver, {"iterations": 1, "batch_size": 2})
     assert result.measures == {"tasks": 0, "malformed": 6}
 
 
@@ -90,7 +90,7 @@ def test_a_written_program_is_judged_on_the_hidden_half():
 
     inputs = "Hint: Nothing much.\n" + "\n".join(f"{n + 1}. Input: {n}" for n in range(12))
     model = proposer("No.", "No.", inputs)
-    play("absolute_zero", model, run := Counted(writer), {"steps": 1, "batch": 1, "tries": 2})
+    play("absolute_zero", model, run := Counted(writer), {"iterations": 1, "batch_size": 1, "tries": 2})
     shown = next(asked.prompt for _, asked in run.calls if "Nothing much" in asked.prompt)
     assert re.findall(r"f\((\d+)\)", shown) == list("01234")
     assert rewards(model, "solver_notes", "def f") == [1, -0.5]
@@ -98,7 +98,7 @@ def test_a_written_program_is_judged_on_the_hidden_half():
 
 def test_advantages_are_taken_within_a_mode():
     model = proposer(task(8), task(9), task(2), task(3), "No.", "No.")
-    result = play("absolute_zero", model, solver, {"steps": 1, "batch": 2})
+    result = play("absolute_zero", model, solver, {"iterations": 1, "batch_size": 2})
     assert result.measures["right"] == 16
     assert result.verdict == "unchanged"
 

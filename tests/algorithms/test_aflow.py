@@ -25,7 +25,7 @@ def test_the_formula():
 def the_start_stays_in_the_pool_when_it_is_worst(algorithm):
     scores = [0.9, 0.8, 0.7, *(0.5 - n / 1000 for n in range(27))]
     replies = [change(f"step {score}", design(score)) for score in scores]
-    run = Search(algorithm, design(0.1), replies, rounds=30, params={"uniform": 1, "settle": 99})
+    run = Search(algorithm, design(0.1), replies, rounds=30, params={"uniform": 1, "patience": 99})
     assert set(run.parents[4:]) == {0, 1, 2, 3}
 
 

@@ -12,7 +12,7 @@ from support.toys import Counted
 
 pytestmark = needs_sandbox
 
-ONE_ITERATION = {"iterations": 1, "questions": 4}
+ONE_ITERATION = {"iterations": 1, "batch_size": 4}
 
 
 def asking(*questions):
@@ -62,7 +62,7 @@ def test_advantages_are_scaled_by_the_majoritys_share():
 @pytest.mark.parametrize(("card", "weight"), [("r_zero", "1.00"), ("agent0", "0.76")])
 def test_the_scaled_advantage_reaches_the_rewrite(card, weight):
     model = asking(("2 agree", 1))
-    play(card, model, voter, {"iterations": 1, "questions": 2, "votes": 4}, rounds=1)
+    play(card, model, voter, {"iterations": 1, "batch_size": 2, "votes": 4}, rounds=1)
     assert f"[reward 1.00, weight {weight}]" in model.asked["solver_notes"][0]
 
 
@@ -70,7 +70,7 @@ def test_a_try_ends_after_its_turns_and_an_error_is_shown():
     def stubborn(text, task):
         return block(f"{task.prompt.count('```output')} / 0")
 
-    params = {"iterations": 1, "questions": 2, "votes": 2}
+    params = {"iterations": 1, "batch_size": 2, "votes": 2}
     result = play("agent0", asking(("Hard", 1)), run := Counted(stubborn), params, rounds=1)
     last = run.calls[-1 - 2][1].prompt
     assert last.count("ZeroDivisionError") == 4

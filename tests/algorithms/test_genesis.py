@@ -161,7 +161,7 @@ def test_a_file_that_was_too_long_to_show_is_not_overwritten():
     assert grow(agents, start=start).verdict == "unchanged"
 
 
-@pytest.mark.parametrize(("params", "managers"), [({}, 8), ({"depth": 2}, 2), ({"calls": 5}, 2)])
+@pytest.mark.parametrize(("params", "managers"), [({}, 8), ({"max_depth": 2}, 2), ({"max_tree_calls": 5}, 2)])
 def test_delegation_stops_at_its_depth_or_its_calls(params, managers):
     places = ["the root", *("/".join("abcdefghijkl"[:n]) for n in range(1, 12))]
     orders = {place: f"DELEGATE {n}: Down" for place, n in zip(places, "abcdefghijkl", strict=True)}

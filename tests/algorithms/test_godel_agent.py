@@ -53,7 +53,7 @@ def test_under_the_oracle_it_goes_on_from_a_worse_version_one_step_a_round():
 
 def test_an_exception_comes_back_as_text_among_the_last_messages():
     replies = [*blocks(agent("CRASH = 1")), "no code", *blocks(START)]
-    run = Search("godel_agent", START, replies, rounds=3, params={"messages": 1})
+    run = Search("godel_agent", START, replies, rounds=3, params={"window": 1})
     assert "ZeroDivisionError" in run.requests[1]
     assert "TypeError" in run.requests[2]
     assert "ZeroDivisionError" not in run.requests[2]

@@ -97,9 +97,9 @@ def test_the_result_is_the_best_on_the_gate_and_children_cost_no_gate():
 
 
 def test_each_generation_has_a_fresh_batch():
-    search = Breeding("promptbreeder", train=40, params={"generations": 3, "batch": 4})
+    search = Breeding("promptbreeder", train=40, params={"generations": 3, "batch_size": 4})
     assert len({task for text, task in search.runs if text == SEEDS[1] and task[0] == "t"}) > 8
-    assert search.result.measures == {"population": 4, "batch": 4, "generations": 3}
+    assert search.result.measures == {"population": 4, "batch_size": 4, "generations": 3}
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def solved_after(notes):
 
 def after_five_failures_the_prompt_holds_the_last_three(name):
     (task,) = train = toys.tickets(1)
-    seen = run_card(name, counting(), train, params={"trials": 6}, rounds=6)
+    seen = run_card(name, counting(), train, params={"tries": 6}, rounds=6)
     assert re.findall(r"Note (\d)", seen.texts_for(task)[-1]) == ["3", "4", "5"]
     assert re.findall(r"Note (\d)", seen.asked[-1]) == ["2", "3", "4"]
 
@@ -41,7 +41,7 @@ def a_solved_task_is_never_run_again(name):
 
 def one_tasks_reflection_is_absent_from_anothers_prompt(name):
     train = toys.tickets(2)
-    seen = run_card(name, counting(), train, params={"trials": 3}, rounds=6)
+    seen = run_card(name, counting(), train, params={"tries": 3}, rounds=6)
     topics = [set(re.findall(r"topic\d", " ".join(seen.texts_for(task)))) for task in train]
     assert topics == [{"topic0"}, {"topic1"}]
 
@@ -72,7 +72,7 @@ def test_only_the_feedback_option_can_give_the_gold_away(feedback):
     def reward(task, output):
         return 0.0, f"expected {task.meta['gold']}"
 
-    params = {"trials": 2, "feedback": feedback}
+    params = {"tries": 2, "feedback": feedback}
     seen = run_card("reflexion", counting(), toys.tickets(1), reward=reward, params=params)
     assert ["billing" in request for request in seen.asked] == [feedback]
 
@@ -85,7 +85,7 @@ def test_a_small_budget_buys_retries_of_fewer_tasks():
 
 
 def test_a_shared_memory_joins_the_prompt_and_a_second_run_goes_on_with_it():
-    model, params = counting(), {"shared": True, "trials": 1}
+    model, params = counting(), {"shared": True, "tries": 1}
     first = run_card("reflexion", model, toys.tickets(2), params=params).result
     second = run_card("reflexion", model, toys.tickets(2), params=params, start=first.rendered)
     assert re.findall(r"Note (\d)", second.result.rendered) == ["2", "3", "4"]
@@ -94,7 +94,7 @@ def test_a_shared_memory_joins_the_prompt_and_a_second_run_goes_on_with_it():
 
 
 def test_an_empty_reflection_is_none():
-    seen = run_card("reflexion", lambda _: " ", toys.tickets(1), params={"trials": 3})
+    seen = run_card("reflexion", lambda _: " ", toys.tickets(1), params={"tries": 3})
     assert (seen.result.edits, seen.result.measures["solved_by_trial"]) == ([], [0, 0, 0])
 
 

@@ -18,12 +18,12 @@ PROGRAMS = [
     block(f"def f(x):\n    return int(x == '{n} agree')") + f"\nInput: '{n} agree'" for n in "58"
 ]
 GAMES = {
-    "r_zero": (QUESTIONS, {"iterations": 2, "questions": 2}),
-    "agent0": (QUESTIONS, {"iterations": 2, "questions": 2}),
-    "absolute_zero": (PROGRAMS, {"steps": 2, "batch": 2}),
+    "r_zero": (QUESTIONS, {"iterations": 2, "batch_size": 2}),
+    "agent0": (QUESTIONS, {"iterations": 2, "batch_size": 2}),
+    "absolute_zero": (PROGRAMS, {"iterations": 2, "batch_size": 2}),
 }
 CARDS = ["r_zero", *(pytest.param(card, marks=needs_sandbox) for card in [*GAMES][1:])]
-SHORT = {"iterations": 1, "questions": 2}
+SHORT = {"iterations": 1, "batch_size": 2}
 
 
 @pytest.mark.parametrize("card", CARDS)

@@ -122,7 +122,7 @@ def test_a_bad_function_does_not_take_another_workers_with_it():
 
 
 def test_a_practice_sees_each_page_and_ends_at_its_limit():
-    weave(roles := model(act=block("env.goto('region')")), steps=2)
+    weave(roles := model(act=block("env.goto('region')")), turns=2)
     assert ["Button: Unlock" in request for request in roles.asked["act"]] == [False, True]
 
 

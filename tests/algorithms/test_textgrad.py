@@ -63,7 +63,7 @@ def test_it_ends_after_twelve_steps_however_many_workers_there_are():
 
 
 def test_the_update_sees_the_constraints_and_so_many_past_gradients():
-    params = {"batch_size": 1, "steps": 3, "constraints": "Stay short.", "gradient_memory": 1}
+    params = {"batch_size": 1, "iterations": 3, "constraints": "Stay short.", "gradient_memory": 1}
     updates = run_card("textgrad", teacher, toys.tickets(3), params=params).asked_for(UPDATE)
     gradients = [re.search(r"Criticism of the prompt: (.*)", update)[1] for update in updates]
     past = [re.findall(r"larger change:\n(.*)\n\n", update) for update in updates]
