@@ -20,7 +20,7 @@ from agentdescent import (
 from agentdescent_algorithms.kit.replies import between
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.strategy import Memory
-from agentdescent_algorithms.self_refine.verdicts import VERDICT, approves
+from agentdescent_algorithms.self_refine.verdicts import approves, verdict_form
 from agentdescent_algorithms.training.asking import asked, titled, unscored
 from agentdescent_algorithms.training.document import Document
 from agentdescent_algorithms.training.rewriting import rewrite_form, rewrite_in
@@ -30,14 +30,17 @@ ANSWER = "answer/"
 
 _LONGEST_DRAFT = 16_000
 _CHECK_ANSWER = (
-    "First redo each step of the output yourself, in writing, and compare the two. Then say "
-    f"exactly what is wrong, if any. {VERDICT}"
-)
+    "First redo each step yourself, in writing. Then quote the output's result beside your own, "
+    "and say exactly what is wrong in the output, if anything. "
+) + verdict_form("the two differ or the output has any fault")
 _REVISE_ANSWER = (
     "Write the output anew, so that it meets the last critique. Keep to the format that the "
     "instructions ask for. Reply with the whole new output between <revised> and </revised>."
 )
-_CHECK_TEXT = f"Say exactly what in the prompt is unclear, missing or wrong, if any. {VERDICT}"
+_CHECK_TEXT = (
+    "First check each output yourself. Then say exactly what in the prompt is unclear, missing or "
+    "wrong, if anything. "
+) + verdict_form("you found anything to mend")
 
 
 class SelfRefineAnswers:

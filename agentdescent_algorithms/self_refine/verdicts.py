@@ -4,11 +4,6 @@ from __future__ import annotations
 
 import re
 
-VERDICT = (
-    'End with a line that starts with "Verdict:" and has one word: CORRECT if nothing needs to '
-    "change, or else REVISE."
-)
-
 _LABELLED = re.compile(r"verdict\b[\W_]*(?:is\b)?([^\n]*\w[^\n]*)", re.I)
 _CONTENT = re.compile(
     r"\b(?:correct|right)[\W_]*$|^\W*correct\b(?! (?:the|it|this|that|them)\b)"
@@ -18,6 +13,11 @@ _CONTENT = re.compile(
 _DOUBT = re.compile(
     r"\b(?:revise|incorrect|wrong|but|except|partly|partially|almost|not)\b|n't", re.I
 )
+
+
+def verdict_form(fault: str) -> str:
+    """It names what is judged. Otherwise a small model passes the draft that it has just mended."""
+    return f'End with the line "Verdict: REVISE" if {fault}, or else with "Verdict: CORRECT".'
 
 
 def approves(critique: str) -> bool:

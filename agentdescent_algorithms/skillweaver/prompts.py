@@ -13,7 +13,8 @@ The first page:
 Functions that it has already: {known}
 Practices that failed: {failed}
 
-Choose one new, short task with concrete values, whose success shows on the page.
+Choose one new, short task whose success shows on the page. Say the result that a user wants, and \
+not the clicks. Write out any value in it, such as a name or a number, in quotes.
 
 Reply with one line:
 Task: <the task>"""
@@ -26,10 +27,10 @@ Pages, each opened with env.goto: {pages}
 
 {skills}
 
-Task: {task}
-
 The first page:
 {turns}
+
+Task: {task}
 
 If the last page above shows that the task is finished, reply DONE. Otherwise reply with only the \
 next action, in one ```python block, and you will be shown the page after it. Use only the buttons \

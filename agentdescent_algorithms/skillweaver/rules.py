@@ -57,7 +57,7 @@ class SkillWeaving(Explorer):
         confinement: Confinement | None = None,
     ) -> None:
         super().__init__(iterations, confinement)
-        self.turns, self.test_chance = turns, test_chance
+        self.most_turns, self.test_chance = turns, test_chance
 
     def check(self, strategy: Strategy) -> None:
         super().check(strategy)
@@ -106,7 +106,7 @@ class SkillWeaving(Explorer):
         }
         first = last = ctx.state["first_sight"]
         turns, taken = clipped(first), list[str]()
-        for _ in range(self.turns):
+        for _ in range(self.most_turns):
             reply = ctx.ask(prompts.ACT.format(**about, turns=turns))
             try:
                 code = step_in(reply)
