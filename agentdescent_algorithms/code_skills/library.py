@@ -6,7 +6,7 @@ import ast
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from agentdescent_algorithms.code_skills.source import BadCode, Function, functi
 
 LIVE, UNTESTED, HISTORY = "skills", "untested", "history"
 FOLDERS = (LIVE, UNTESTED, HISTORY)
+SKILLS_SHOWN = 5
 
 _HEADER = re.compile(
     r"# Skill \(format 1\): version (\d+), clean tests (\d+)\r?\n(?:# About: ([^\r\n]*)\r?\n)?"
@@ -79,15 +80,6 @@ def closest(skills: Iterable[Skill], query: str, count: int) -> list[Skill]:
         return math.fsum(weight[word] for word in own & asked) / length
 
     return [skill for skill, own in sorted(words, key=lambda pair: -cosine(pair[1]))[:count]]
-
-
-def listing(skills: Sequence[Skill]) -> str:
-    if not skills:
-        return "No skills are stored yet."
-    code = "\n".join(skill.shown for skill in skills).rstrip()
-    return (
-        f"These stored skills are defined already, and you can call them:\n```python\n{code}\n```"
-    )
 
 
 def _words(text: str) -> set[str]:

@@ -27,6 +27,8 @@ from agentdescent_sandbox.running import Confinement, RunsCode, sandbox_problem
 
 Changes = Mapping[str, str | None]
 
+FIRST_SIGHT, _DONE = "code_skills_first_sight", "code_skills_iterations"
+
 
 class Explorer(ABC, RunsCode):
     """A proposal rule that sets its own goals in the user's environment, once in each step."""
@@ -34,8 +36,8 @@ class Explorer(ABC, RunsCode):
     slot = "proposal"
     world: World
 
-    def __init__(self, iterations: int, confinement: Confinement | None) -> None:
-        self.iterations, self.confinement = iterations, confinement or Confinement()
+    def __init__(self, iterations: int, confinement: Confinement) -> None:
+        self.iterations, self.confinement = iterations, confinement
 
     @abstractmethod
     def explore(self, ctx: Context, files: Mapping[str, str]) -> Changes:
@@ -51,16 +53,16 @@ class Explorer(ABC, RunsCode):
             raise InputError(problem)
 
     def on_start(self, ctx: Context) -> None:
-        if "first_sight" not in ctx.state:
-            ctx.state["first_sight"] = ctx.execute(self.world.look)
+        if FIRST_SIGHT not in ctx.state:
+            ctx.state[FIRST_SIGHT] = ctx.execute(self.world.look)
 
     def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
-        done = ctx.state.get("explorations", 0)
+        done = ctx.state.get(_DONE, 0)
         if done + 1 >= self.iterations:
             ctx.stop()
         if done >= self.iterations:
             return []
-        ctx.state["explorations"] = done + 1
+        ctx.state[_DONE] = done + 1
         changes = self.explore(ctx, ctx.trial.parent.state)
         return [Proposal(diff=Diff.of(changes))] if changes else []
 

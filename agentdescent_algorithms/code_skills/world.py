@@ -56,7 +56,7 @@ class World:
     """It reads the module's text, and never imports it."""
 
     def __init__(self, files: Mapping[str, str], confinement: Confinement) -> None:
-        self._files = {p: text for p, text in files.items() if p.split("/")[0] not in FOLDERS}
+        self.files = {p: text for p, text in files.items() if p.split("/")[0] not in FOLDERS}
         self._confinement = confinement
         self._class = _environment_class(files)
         methods = [node for node in self._class.body if isinstance(node, ast.FunctionDef)]
@@ -107,7 +107,7 @@ class World:
             "saved": saved,
         }
         host = resources.files(__package__).joinpath("host.py").read_text(encoding="utf-8")
-        files, command = {**self._files, _HOST: host}, ["python", _HOST]
+        files, command = {**self.files, _HOST: host}, ["python", _HOST]
         ran = run_sandboxed(files, command, stdin=json.dumps(job), confinement=self._confinement)
         if ran.code:
             return ran.problem or _last_line(ran.stderr) or f"it ended with status {ran.code}"

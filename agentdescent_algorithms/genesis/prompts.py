@@ -10,8 +10,11 @@ from agentdescent_algorithms.kit.showing import clipped
 
 ROOM = 24_000
 """Characters of files in one request."""
+_LONGEST_SHOWN = 60_000
+"""Of the one file that is shown even if it does not fit."""
 _LONG_FILE = 4000
 _MOST_NAMES = 200
+_MOST_REPORTS = 12
 
 _MANAGER = """\
 You manage {here} of a project. You write no files: you hand out tasks.
@@ -51,11 +54,12 @@ _PATCHES = """ To change a few lines of a long file, write instead:
 
 def visible(files: Files, directory: str, task: str) -> list[str]:
     """The files that an executor is shown whole: those that its task names, its own, the rest."""
-    shown, room = context_files(files, directory), ROOM
+    shown, room = _short_notes(files, directory), ROOM
     for path in sorted(files, key=lambda p: (p not in task, not is_inside(p, directory), p)):
-        if path not in shown and (len(files[path]) <= room or room == ROOM):
+        size = len(path) + len(files[path])
+        if path not in shown and size <= (_LONGEST_SHOWN if room == ROOM else room):
             shown.append(path)
-            room -= len(files[path])
+            room -= size
     return shown
 
 
@@ -64,9 +68,9 @@ def for_manager(
 ) -> str:
     return _MANAGER.format(
         here=label(directory),
-        project=_project(files, context_files(files, directory)),
+        project=_project(files, directory, _short_notes(files, directory)),
         objective=objective,
-        routes=", ".join(map(label, routes)) or "none yet",
+        routes=", ".join(map(label, routes[:_MOST_NAMES])) or "none yet",
         most=most,
     )
 
@@ -77,7 +81,7 @@ def for_executor(
     has_long = any(len(t) > _LONG_FILE for p, t in files.items() if is_inside(p, directory))
     return _EXECUTOR.format(
         here=label(directory),
-        project=_project(files, shown),
+        project=_project(files, directory, shown),
         objective=objective,
         most=most,
         prefix=f"{directory}/" if directory else "",
@@ -87,16 +91,24 @@ def for_executor(
 
 def review_task(overlaps: Sequence[tuple[str, str | None]], needs: Sequence[str]) -> str:
     parts = ["Your agents have finished, and the files above hold their work. Settle what is left."]
-    for path, text in overlaps:
-        other = "deleted it." if text is None else f"wrote:\n{_fenced(text)}"
+    for path, text in overlaps[:_MOST_REPORTS]:
+        room = _LONGEST_SHOWN // min(len(overlaps), _MOST_REPORTS)
+        other = "deleted it." if text is None else f"wrote:\n{_fenced(clipped(text, room))}"
         parts.append(f"Two agents changed the same part of {path}. Combine them. The other {other}")
-    return "\n".join([*parts, *(f"Reported: {clipped(need)}" for need in needs)])
+    return "\n".join([*parts, *(f"Reported: {clipped(need)}" for need in needs[:_MOST_REPORTS])])
 
 
-def _project(files: Files, shown: Sequence[str]) -> str:
-    others = sorted(files.keys() - set(shown))
+def _short_notes(files: Files, directory: str) -> list[str]:
+    return [path for path in context_files(files, directory) if len(files[path]) <= _LONG_FILE]
+
+
+def _project(files: Files, directory: str, shown: Sequence[str]) -> str:
+    """The context files come first, from the root down, and are cut if they are not `shown`."""
+    texts = {path: clipped(files[path], _LONG_FILE) for path in context_files(files, directory)}
+    texts |= {path: files[path] for path in shown}
+    others = sorted(files.keys() - texts.keys())
     listed = [f"Other files: {', '.join(others[:_MOST_NAMES])}"] if others else []
-    return "\n\n".join([*(f"{path} holds:\n{_fenced(files[path])}" for path in shown), *listed])
+    return "\n\n".join([*(f"{p} holds:\n{_fenced(text)}" for p, text in texts.items()), *listed])
 
 
 def _fenced(text: str) -> str:

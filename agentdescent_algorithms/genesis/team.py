@@ -14,6 +14,7 @@ from agentdescent_algorithms.genesis import prompts, replies, routing
 from agentdescent_algorithms.genesis.merging import changes, merge_trees
 from agentdescent_algorithms.genesis.routing import Files
 from agentdescent_algorithms.kit.measures import tally
+from agentdescent_algorithms.kit.strategies import may_edit
 
 MOST_CHILDREN = 4
 _OWN_CALLS = 2
@@ -111,6 +112,8 @@ class Team:
             if place and (place in files or "." in posixpath.basename(place)[1:-1]):
                 is_folder = any(routing.is_inside(path, place) for path in files)
                 # Small models name the file that they have in mind.
+                if not is_folder and not may_edit(self._ctx.strategy, place):
+                    continue
                 if not is_folder:
                     place, task = posixpath.dirname(place), f"{task} (in {place})"
             if place is not None and not self._is_frozen(place):

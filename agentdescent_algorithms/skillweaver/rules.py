@@ -11,13 +11,14 @@ from agentdescent import BuildContext, Context, Overrides, Strategy
 from agentdescent_algorithms.code_skills.judging import goal_in, judge
 from agentdescent_algorithms.code_skills.library import (
     LIVE,
+    SKILLS_SHOWN,
     UNTESTED,
     Skill,
     closest,
-    listing,
     skills_in,
 )
-from agentdescent_algorithms.code_skills.rules import Changes, Explorer, library_overrides
+from agentdescent_algorithms.code_skills.prompts import in_a_row, listing
+from agentdescent_algorithms.code_skills.rules import FIRST_SIGHT, Changes, Explorer, library_overrides
 from agentdescent_algorithms.code_skills.source import (
     BadCode,
     Function,
@@ -32,7 +33,7 @@ from agentdescent_algorithms.skillweaver import prompts
 from agentdescent_algorithms.skillweaver.checks import SkillChecks, check_function, pages_of
 from agentdescent_sandbox.running import Confinement, confinement_of
 
-_SKILLS_SHOWN = 5
+_FAILED = "skillweaver_failed"
 _FAILURES_KEPT = 20
 _DONE = re.compile(r"\bDONE\b|\A\W*(?i:done)\b")
 _DONE_AFTER_CODE = re.compile(r"^\W*DONE\W*\Z", re.M)
@@ -49,13 +50,7 @@ def chances(untested: Sequence[Skill]) -> list[float]:
 class SkillWeaving(Explorer):
     """Each iteration tests a function, or practises a new skill and writes one for it."""
 
-    def __init__(
-        self,
-        iterations: int = 160,
-        turns: int = 10,
-        test_chance: float = 0.5,
-        confinement: Confinement | None = None,
-    ) -> None:
+    def __init__(self, iterations: int, turns: int, test_chance: float, confinement: Confinement) -> None:
         super().__init__(iterations, confinement)
         self.most_turns, self.test_chance = turns, test_chance
 
@@ -68,12 +63,12 @@ class SkillWeaving(Explorer):
         untested = list(skills_in(files, UNTESTED).values())
         if untested and ctx.rng.random() < self.test_chance:
             return self._test(ctx, files, ctx.rng.choices(untested, chances(untested))[0])
-        failed: list[str] = ctx.state.setdefault("failed_practices", [])
+        failed: list[str] = ctx.state.setdefault(_FAILED, [])
         request = prompts.PROPOSE.format(
             **self._site,
-            state=clipped(ctx.state["first_sight"]),
-            known=", ".join([*skills_in(files), *(skill.name for skill in untested)]) or "none",
-            failed="; ".join(failed) or "none",
+            state=clipped(ctx.state[FIRST_SIGHT]),
+            known=in_a_row([*skills_in(files), *(skill.name for skill in untested)], ", "),
+            failed=in_a_row(failed),
         )
         if (task := goal_in(ctx.ask(request))) is None:
             return {}
@@ -102,9 +97,9 @@ class SkillWeaving(Explorer):
         about = {
             **self._site,
             "task": task,
-            "skills": listing(closest(skills, task, _SKILLS_SHOWN)),
+            "skills": listing(closest(skills, task, SKILLS_SHOWN)),
         }
-        first = last = ctx.state["first_sight"]
+        first = last = ctx.state[FIRST_SIGHT]
         turns, taken = clipped(first), list[str]()
         for _ in range(self.most_turns):
             reply = ctx.ask(prompts.ACT.format(**about, turns=turns))

@@ -19,17 +19,7 @@ Reply with one line:
 Goal: <a short phrase>"""
 
 PROGRAM = """\
-You act in an environment by writing Python.
-
-{manual}
-
-{skills}
-
-The state now:
-{state}
-
-Goal: {goal}
-{last_try}
+{scene}{last_try}
 Write one function that reaches the goal. Name it after the goal, and give it the one parameter \
 env. It will be used again in other states, so let it get whatever it needs first, by calling \
 stored skills where they fit. Reply with the function, in one ```python block."""

@@ -9,48 +9,35 @@ from typing import Any
 
 from agentdescent import BuildContext, CallError, Context, Overrides, normalise, strip_thinking
 from agentdescent_algorithms.code_skills.judging import goal_in, judge
-from agentdescent_algorithms.code_skills.library import (
-    HISTORY,
-    LIVE,
-    Skill,
-    closest,
-    listing,
-    skills_in,
-)
-from agentdescent_algorithms.code_skills.rules import Changes, Explorer, library_overrides
+from agentdescent_algorithms.code_skills.library import HISTORY, LIVE, Skill, closest, skills_in
+from agentdescent_algorithms.code_skills.prompts import in_a_row, scene
+from agentdescent_algorithms.code_skills.rules import FIRST_SIGHT, Changes, Explorer, library_overrides
 from agentdescent_algorithms.code_skills.source import BadCode, Function, function_in, name_for
 from agentdescent_algorithms.kit.rules import Ungated
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.voyager import prompts
 from agentdescent_sandbox.running import Confinement, confinement_of
 
+_WORLD, _COMPLETED, _FAILED = "voyager_world", "voyager_completed", "voyager_failed"
+
 
 class VoyagerExploration(Explorer):
     """Invent a goal, and try programs for it. Only one that the critic confirms is proposed."""
 
-    def __init__(
-        self,
-        iterations: int = 160,
-        tries: int = 4,
-        retrieved: int = 5,
-        confinement: Confinement | None = None,
-    ) -> None:
+    def __init__(self, iterations: int, tries: int, retrieved: int, confinement: Confinement) -> None:
         super().__init__(iterations, confinement)
         self.tries, self.retrieved = tries, retrieved
 
     def explore(self, ctx: Context, files: Mapping[str, str]) -> Changes:
-        place = {"sight": ctx.state["first_sight"], "saved": None, **ctx.state.get("world", {})}
+        place = {"sight": ctx.state[FIRST_SIGHT], "saved": None, **ctx.state.get(_WORLD, {})}
         if (goal := self._next_goal(ctx, place["sight"])) is None:
             return {}
         function = self._attempt(ctx, goal, skills_in(files), place)
-        _record(ctx, goal, "completed_goals" if function else "failed_goals")
+        _record(ctx, goal, _COMPLETED if function else _FAILED)
         return _stored(ctx, files, function, goal) if function else {}
 
     def _next_goal(self, ctx: Context, sight: str) -> str | None:
-        completed, failed = (
-            "; ".join(ctx.state.get(name, ())) or "none"
-            for name in ("completed_goals", "failed_goals")
-        )
+        completed, failed = (in_a_row(ctx.state.get(key, ())) for key in (_COMPLETED, _FAILED))
         request = prompts.CURRICULUM.format(
             manual=self.world.manual, state=clipped(sight), completed=completed, failed=failed
         )
@@ -64,10 +51,7 @@ class VoyagerExploration(Explorer):
             # What was missing last time says which skills would help now.
             shown = closest(skills.values(), f"{goal} {feedback}", self.retrieved)
             request = prompts.PROGRAM.format(
-                manual=self.world.manual,
-                skills=listing(shown),
-                state=clipped(place["sight"]),
-                goal=goal,
+                scene=scene(self.world.manual, shown, clipped(place["sight"]), goal),
                 last_try=feedback and prompts.LAST_TRY.format(code=code, feedback=feedback),
             )
             try:
@@ -94,13 +78,13 @@ class VoyagerExploration(Explorer):
         if not confirmed:
             return f"{step.log}\nThe state then:\n{clipped(step.after)}\nThe critic: {note}"
         if played.saved is not None:
-            ctx.state["world"] = {"sight": step.after, "saved": played.saved}
+            ctx.state[_WORLD] = {"sight": step.after, "saved": played.saved}
         return ""
 
 
 def _record(ctx: Context, goal: str, outcome: str) -> None:
     """A goal is on one list, and once completed it stays so."""
-    completed, failed = (ctx.state.setdefault(n, []) for n in ("completed_goals", "failed_goals"))
+    completed, failed = (ctx.state.setdefault(key, []) for key in (_COMPLETED, _FAILED))
     if normalise(goal) not in map(normalise, completed):
         failed[:] = [other for other in failed if normalise(other) != normalise(goal)]
         ctx.state[outcome].append(goal)

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from agentdescent import Agent0Play, current_sample
+from agentdescent import current_sample
+from agentdescent_algorithms.agent0.rules import Agent0Play
 from support.exploring import block, demo_under
 from support.sandboxing import needs_sandbox
 from support.self_play import play, proposer, rewards, voter

@@ -1,5 +1,6 @@
 """What every card must do, shown on its own offline demo."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -9,6 +10,7 @@ import pytest
 
 from agentdescent import InputError, Observer, RunWarning, algorithms, load_spec, plugin, run_spec
 from agentdescent.plugins.registry import registry
+from support.recorded_sandbox import recorded_sandbox
 from support.sandboxing import skip_if_unconfined
 from support.toys import timeless
 
@@ -23,8 +25,8 @@ class Demo:
         self.spec = load_spec(file)
         self.result = self.run()
 
-    def run(self, repo_path=None, observers=(), **keywords):
-        with warnings.catch_warnings():
+    def run(self, repo_path=None, observers=(), sandbox=recorded_sandbox, **keywords):
+        with warnings.catch_warnings(), sandbox():
             warnings.simplefilter("ignore", RunWarning)
             return run_spec(self.spec.changed(keywords), repo_path=repo_path, observers=observers)
 
@@ -80,7 +82,9 @@ def test_it_resumes_after_a_kill_to_the_same_result(demo, tmp_path):
         process.start()
         process.join()
         assert process.exitcode == -signal.SIGKILL
-    resumed, whole = timeless(demo.run(tmp_path)), timeless(demo.result)
+    # No replay here, which would hide a program that does not do the same twice.
+    resumed = timeless(demo.run(tmp_path, sandbox=contextlib.nullcontext))
+    whole = timeless(demo.result)
     assert (resumed.state, resumed.edits) == (whole.state, whole.edits)
     assert (resumed.final_reward, resumed.measures) == (whole.final_reward, whole.measures)
     in_flight = demo.spec.evolve.get("max_concurrency", 8)

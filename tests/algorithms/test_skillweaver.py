@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from agentdescent import FileTree, InputError, SkillSolver, Task
+from agentdescent import Confinement, FileTree, InputError, Task
 from agentdescent_algorithms.code_skills.library import skill_of
+from agentdescent_algorithms.code_skills.solving import SkillSolver
 from agentdescent_algorithms.skillweaver import demo, settings_site
 from agentdescent_algorithms.skillweaver.rules import chances
 from support.exploring import Roles, block, demo_under, explore
@@ -47,7 +48,7 @@ def weave(roles, card="skillweaver", files=None, workers=None, **params):
 
 
 def is_offered(result):
-    return "set_city" in SkillSolver(str).request(result.rendered, Task("t", "set my city"))
+    return "set_city" in SkillSolver(str, Confinement()).request(result.rendered, Task("t", "set my city"))
 
 
 def hidden_until_a_clean_test_and_again_after_an_edit(card):
@@ -144,7 +145,8 @@ def test_it_refuses_an_environment_with_no_pages():
 
 
 def test_the_demos_solver_cannot_do_without_a_function():
-    answer = SkillSolver(demo.solver)(FileTree(SITE).render(SITE), Task("t", "set my city to Rome"))
+    solver = SkillSolver(demo.solver, Confinement())
+    answer = solver(FileTree(SITE).render(SITE), Task("t", "set my city to Rome"))
     assert "city = unset" in answer.text
     assert "there is no field city" in answer.trace
 
