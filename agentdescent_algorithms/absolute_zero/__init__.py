@@ -23,9 +23,7 @@ ALGORITHM = Algorithm(
     fidelity="analogue",
     params=[
         Param("iterations", int, 20, "Times that both roles play and learn.", minimum=1),
-        Param(
-            "batch_size", int, 4, "Tasks of each mode. Fewer, on a small budget.", minimum=1
-        ),
+        Param("batch_size", int, 4, "Tasks of each mode. Fewer, on a small budget.", minimum=1),
         Param("tries", int, 8, "Solver tries that give a task's solve rate.", minimum=2),
         Param("examples", int, 6, "Buffered tasks shown to the proposer.", minimum=1),
         Param("pairs", int, 10, "Inputs for a program to be written. Half are shown.", minimum=2),

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from agentdescent_algorithms.kit.parsing import UNPARSABLE, quiet_parsing
 from agentdescent_algorithms.kit.replies import code_in
 
 BANNED = frozenset(
@@ -64,9 +64,9 @@ def _reading(text: str, complaint: str) -> Iterator[None]:
     if len(text) > _LONGEST:
         raise Malformed(f"It is longer than {_LONGEST} characters.")
     try:
-        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        with quiet_parsing():
             yield
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+    except (*UNPARSABLE, TypeError):
         raise Malformed(complaint) from None
 
 

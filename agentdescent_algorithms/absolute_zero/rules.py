@@ -35,17 +35,17 @@ class AbsoluteZeroPlay(SelfPlay, RunsCode):
 
     def __init__(
         self,
-        iterations: int = 20,
-        batch_size: int = 4,
-        tries: int = 8,
-        examples: int = 6,
-        pairs: int = 10,
-        topic: str = "",
-        confinement: Confinement | None = None,
+        iterations: int,
+        batch_size: int,
+        tries: int,
+        examples: int,
+        pairs: int,
+        topic: str,
+        confinement: Confinement,
     ) -> None:
         super().__init__(iterations, topic)
         self.batch_size, self.tries, self.examples, self.pairs = batch_size, tries, examples, pairs
-        self.confinement = confinement or Confinement()
+        self.confinement = confinement
 
     def check(self, strategy: Strategy) -> None:
         super().check(strategy)
@@ -129,4 +129,6 @@ def _malformed(text: str, error: Malformed) -> Episode:
 
 def overrides(ctx: BuildContext, params: Mapping[str, Any]) -> Overrides:
     rule = AbsoluteZeroPlay(**params, confinement=confinement_of(ctx.spec))
-    return play_overrides(ctx, rule, rule.games * (len(MODES) * rule.batch_size * (1 + rule.tries) + 2))
+    return play_overrides(
+        ctx, rule, rule.games * (len(MODES) * rule.batch_size * (1 + rule.tries) + 2)
+    )

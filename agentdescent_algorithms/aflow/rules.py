@@ -39,10 +39,10 @@ _OPERATORS = ("generate", "review", "revise", "ensemble", "check_code", "answer_
 class AFlowPool:
     """Draws among the start and the best others, and stops once the top has settled."""
 
-    pool: int = 4
-    uniform: float = 0.3
-    sharpness: float = 0.2
-    patience: int = 5
+    pool: int
+    uniform: float
+    sharpness: float
+    patience: int
 
     slot = "selection"
 

@@ -25,11 +25,9 @@ class Agent0Play(RZeroPlay, RunsCode):
 
     calls_per_try = 2
 
-    def __init__(
-        self, turns: int = 4, confinement: Confinement | None = None, **keywords: Any
-    ) -> None:
+    def __init__(self, turns: int, confinement: Confinement, **keywords: Any) -> None:
         super().__init__(**keywords)
-        self.turns, self.confinement = turns, confinement or Confinement()
+        self.turns, self.confinement = turns, confinement
 
     def check(self, strategy: Strategy) -> None:
         super().check(strategy)

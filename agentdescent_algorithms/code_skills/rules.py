@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -23,6 +22,7 @@ from agentdescent import (
 from agentdescent_algorithms.code_skills.library import LIVE, Skill
 from agentdescent_algorithms.code_skills.world import Played, World
 from agentdescent_algorithms.kit.sampling import NoTasks
+from agentdescent_algorithms.kit.strategies import file_edits, is_folder
 from agentdescent_sandbox.running import Confinement, RunsCode, sandbox_problem
 
 Changes = Mapping[str, str | None]
@@ -45,8 +45,8 @@ class Explorer(ABC, RunsCode):
 
     def check(self, strategy: Strategy) -> None:
         start = strategy.initial()
-        self.world = World(start if hasattr(strategy, "files") else {}, self.confinement)
-        trial = json.dumps({"edits": [{"path": f"{LIVE}/a_new_skill.py", "content": "pass\n"}]})
+        self.world = World(start if is_folder(strategy) else {}, self.confinement)
+        trial = file_edits({f"{LIVE}/a_new_skill.py": "pass\n"})
         if strategy.to_diff(start, trial, "check", 0, "artifact") is None:
             raise InputError(f"No skill could be stored. Let {LIVE}/ be editable, and not frozen.")
         if problem := sandbox_problem(self.confinement):

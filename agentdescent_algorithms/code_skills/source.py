@@ -5,17 +5,14 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-import threading
-import warnings
 from dataclasses import dataclass
 
 from agentdescent import strip_thinking
-from agentdescent_algorithms.kit.replies import _BLOCK, code_in
+from agentdescent_algorithms.kit.parsing import UNPARSABLE, quiet_parsing
+from agentdescent_algorithms.kit.replies import code_in, fenced_blocks
 
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _OWN_ENVIRONMENT = re.compile(r"^(env\s*=\s*Environment\(.*|(from|import) environment\b.*)$", re.M)
-_PARSING = threading.Lock()
-"""Warning filters belong to the process, and the solver parses on many threads."""
 
 
 class BadCode(ValueError):
@@ -60,9 +57,9 @@ class Function:
 
 def parsed(code: str) -> ast.Module:
     try:
-        with _PARSING, warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        with quiet_parsing():
             return ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except UNPARSABLE as error:
         raise BadCode(f"The code does not parse: {error}") from None
 
 
@@ -108,7 +105,7 @@ def _on_the_subject(reply: str, name: str) -> str:
         words = "_".join(re.findall(r"^[ \t]*def (\w+)", block, re.M)).lower().split("_")
         return len(set(words) & set(name.split("_"))), len(block)
 
-    best = max((b for _, _, b in _BLOCK.findall(strip_thinking(reply))), key=fit, default="")
+    best = max((block.body for block in fenced_blocks(strip_thinking(reply))), key=fit, default="")
     return best if fit(best)[0] else reply
 
 

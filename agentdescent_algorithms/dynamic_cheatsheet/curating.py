@@ -5,17 +5,29 @@ from __future__ import annotations
 import heapq
 from collections.abc import Sequence
 
-from agentdescent import Context, InputError, Proposal, ProposalContext, Rollout, Strategy
-from agentdescent_algorithms.kit.replies import between
+from agentdescent import (
+    Context,
+    InputError,
+    Proposal,
+    ProposalContext,
+    Rollout,
+    Strategy,
+    UnusableReply,
+)
+from agentdescent_algorithms.kit.replies import tagged
 from agentdescent_algorithms.kit.showing import clipped
-from agentdescent_algorithms.memory.similarity import Similarity, shared_words
+from agentdescent_algorithms.memory.similarity import Similarity
 from agentdescent_algorithms.memory.strategy import Memory
-from agentdescent_algorithms.training.asking import asked, titled, unreadable, unscored
+from agentdescent_algorithms.training.asking import asked, titled, unscored
 
 SHEET = "learned_cheatsheet"
 
 _ANSWERS, _SCORE = "dynamic_cheatsheet_answers", "dynamic_cheatsheet_score"
 _EMPTY = "(empty)"
+_NO_SHEET = (
+    "The reply had no <cheatsheet> block. If it was cut off, raise the model's max_tokens or lower "
+    "the card's max_words. Otherwise use a stronger model."
+)
 _REWRITE = (
     "Nobody has checked these outputs, so judge them yourself. Then rewrite the cheatsheet. Keep "
     "each entry that is still useful, since what you leave out is lost. Add the methods, facts and "
@@ -32,9 +44,7 @@ class CheatsheetCurator:
     needs_rounds = True
     """Each answer must see the sheet that the last one left."""
 
-    def __init__(
-        self, max_words: int = 2500, retrieved: int = 0, similarity: Similarity = shared_words
-    ) -> None:
+    def __init__(self, max_words: int, retrieved: int, similarity: Similarity) -> None:
         self.max_words, self.retrieved, self.similarity = max_words, retrieved, similarity
 
     def check(self, strategy: Strategy) -> None:
@@ -52,7 +62,7 @@ class CheatsheetCurator:
         assert isinstance(memory, Memory)
         answered = [rollout for rollout in ctx.rollouts if rollout.output]
         evidence = self._nearest(ctx, answered) if self.retrieved else map(_latest, answered)
-        sheet, replies = state.get(SHEET, ""), ""
+        sheet, replies = state.get(SHEET, ""), []
         for paragraphs in evidence:
             reply = asked(
                 ctx,
@@ -62,9 +72,10 @@ class CheatsheetCurator:
                 *paragraphs,
                 _REWRITE.format(words=self.max_words),
             )
-            sheet, replies = _sheet_in(reply) or sheet, replies + reply
-        if replies and "cheatsheet>" not in replies.lower().partition("</")[2]:
-            raise unreadable("<cheatsheet> block")
+            sheet = _sheet_in(reply) or sheet
+            replies.append(reply)
+        if any(replies) and all(_sheet_in(reply) is None for reply in replies):
+            raise UnusableReply(_NO_SHEET)
         # The solver's own answers may be quoted, and some of them will equal the gold.
         return [Proposal(diff=memory.rewrite(SHEET, sheet), examples=True)]
 
@@ -86,6 +97,7 @@ def _latest(rollout: Rollout) -> list[str]:
     return [titled("Its latest work", unscored(rollout))]
 
 
-def _sheet_in(reply: str) -> str:
-    sheet = between(reply, "cheatsheet") or between(reply, SHEET)
-    return sheet.removeprefix(_EMPTY).strip()
+def _sheet_in(reply: str) -> str | None:
+    """A model may use the tags that the solver's prompt has."""
+    sheet = tagged(reply, SHEET) or tagged(reply, "cheatsheet")
+    return sheet and sheet.removeprefix(_EMPTY).strip()

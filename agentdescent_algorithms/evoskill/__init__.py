@@ -16,7 +16,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
     from agentdescent_algorithms.evoskill.sampling import CategoryBatches
     from agentdescent_algorithms.kit.rules import archive_rules
     from agentdescent_algorithms.kit.sampling import AllTasks
-    from agentdescent_algorithms.rewriting.texts import require_reflect
+    from agentdescent_algorithms.rewriting.models import require_reflect
 
     require_reflect("evoskill", ctx)
     return Overrides(

@@ -23,7 +23,9 @@ ALGORITHM = Algorithm(
     params=[
         Param("max_depth", int, 8, "How many levels of delegation there may be.", minimum=1),
         Param("max_tree_calls", int, 24, "The most calls of one tree of agents.", minimum=1),
-        Param("batch_size", int, 8, "Cases in a step, whose failures are its objective.", minimum=1),
+        Param(
+            "batch_size", int, 8, "Cases in a step, whose failures are its objective.", minimum=1
+        ),
     ],
     build=build,
     source="arXiv 2608.10450",

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agentdescent import (
-    AcceptanceContext,
-    AcceptDecision,
     Candidate,
     Context,
     Diff,
@@ -26,11 +24,12 @@ from agentdescent_algorithms.genesis.merging import changes
 from agentdescent_algorithms.genesis.team import Order, Team, Work
 from agentdescent_algorithms.kit.sampling import Batches
 from agentdescent_algorithms.kit.showing import all_shown, clipped
+from agentdescent_algorithms.kit.strategies import is_folder
+from agentdescent_algorithms.training.gating import NoWorse
 
 _FAILURES_SHOWN = 6
 _NOTES_KEPT = 6
 _NOTES = "genesis_notes"
-_ROUNDING = 1e-9
 
 
 class Delegation:
@@ -38,11 +37,11 @@ class Delegation:
 
     slot = "proposal"
 
-    def __init__(self, depth: int = 8, calls: int = 24) -> None:
+    def __init__(self, depth: int, calls: int) -> None:
         self.depth, self.calls = depth, calls
 
     def check(self, strategy: Strategy) -> None:
-        if not hasattr(strategy, "files"):
+        if not is_folder(strategy):
             raise InputError(
                 "genesis grows a folder, and this target is one text. "
                 "Give it a folder (strategy=FileTree(...)), or choose another algorithm."
@@ -83,17 +82,6 @@ class ThreeWayFusion(Rule):
         return [Merge(diffs, Diff.of(changes(artifact.state, work.files)))]
 
 
-class NoFewerPasses:
-    """Partial progress counts: a version commits unless it scores lower on the whole gate."""
-
-    slot = "acceptance"
-
-    def accept(self, ctx: AcceptanceContext) -> AcceptDecision:
-        before, after = ctx.fitness(ctx.parent) or 0.0, ctx.fitness(ctx.candidate) or 0.0
-        detail = f"gate {before:.3f} to {after:.3f}"
-        return AcceptDecision(after >= before - _ROUNDING, detail=detail, gain=after - before)
-
-
 def overrides(max_depth: int, max_tree_calls: int, batch_size: int) -> Overrides:
     return Overrides(
         policies={
@@ -102,9 +90,12 @@ def overrides(max_depth: int, max_tree_calls: int, batch_size: int) -> Overrides
             "staleness": FullStaleness(),
             "conflict": KeepContradictions(),
             "fusion": ThreeWayFusion(),
-            "acceptance": NoFewerPasses(),
+            "acceptance": NoWorse(),
         },
         knobs={"n_workers": 1, "max_concurrency": 8},
         # One edit is the work of many agents, each within the folder's own limits.
-        agg_config={"trust_region_ops": 6 * max_tree_calls, "trust_region_chars": 32_000 * max_tree_calls},
+        agg_config={
+            "trust_region_ops": 6 * max_tree_calls,
+            "trust_region_chars": 32_000 * max_tree_calls,
+        },
     )

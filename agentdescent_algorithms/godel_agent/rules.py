@@ -45,7 +45,7 @@ class GodelNewest:
 class GodelSelfEdit(SelfEditor):
     """Runs the current `improve`, and tells the next step what came of it."""
 
-    def __init__(self, window: int = 10, **options: Any) -> None:
+    def __init__(self, window: int, **options: Any) -> None:
         super().__init__(**options)
         self.window = window
 

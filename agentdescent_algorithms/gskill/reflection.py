@@ -45,7 +45,7 @@ class RepositoryReflection:
 
     slot = "proposal"
 
-    def __init__(self, loop: bool = False) -> None:
+    def __init__(self, loop: bool) -> None:
         self.loop = loop
 
     def check(self, strategy: Strategy) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from agentdescent import Diff, InputError, State, Strategy
+from agentdescent.toolkit import holds_code
 from agentdescent_algorithms.memory.blocks import read_block, tidy, with_block
 
 
@@ -22,7 +23,7 @@ class Memory:
     def __init__(
         self, users: Strategy | None = None, shown: Sequence[str] = (), hidden: Sequence[str] = ()
     ) -> None:
-        if getattr(users, "is_code", False) or hasattr(users, "files"):
+        if users and holds_code(users):
             raise InputError(
                 "This algorithm keeps a memory after a prompt, so it cannot evolve code or a "
                 "folder. Give it one prompt as the target, or choose another algorithm."

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 from agentdescent import UnusableReply
+from agentdescent_algorithms.kit.parsing import UNPARSABLE, quiet_parsing
 
 _DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _IMPORTS = ast.Import | ast.ImportFrom
@@ -15,9 +15,9 @@ _IMPORTS = ast.Import | ast.ImportFrom
 def parsed(text: str, path: str = "The code") -> list[ast.stmt]:
     """Raises `UnusableReply`."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet_parsing():
             return ast.parse(text.removeprefix("\ufeff"), path).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except UNPARSABLE as error:
         raise UnusableReply(f"{path} is not valid Python: {error}.") from None
 
 

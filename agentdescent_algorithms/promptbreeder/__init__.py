@@ -18,7 +18,7 @@ def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
         GenerationBatch,
         Tournaments,
     )
-    from agentdescent_algorithms.rewriting.texts import require_reflect
+    from agentdescent_algorithms.rewriting.models import require_reflect
 
     require_reflect("promptbreeder", ctx)
     selection = Tournaments(params["population"], params["batch_size"], params["generations"])

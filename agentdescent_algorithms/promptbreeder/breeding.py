@@ -33,17 +33,13 @@ class BreederMutation:
 
     slot = "proposal"
 
-    def __init__(
-        self,
-        problem: str | None = None,
-        operators: str | None = None,
-        crossover: float = 0.1,
-        examples: int = 2,
-    ) -> None:
-        if operators is not None and not re.fullmatch(r"[1-9]( *, *[1-9])*", operators):
+    def __init__(self, problem: str, operators: str, crossover: float, examples: int) -> None:
+        if operators and not re.fullmatch(r"[1-9]( *, *[1-9])*", operators):
             raise InputError(f"operators are numbers from 1 to 9, as in 2,7,8, not {operators!r}.")
         numbers = map(int, operators.split(",")) if operators else OPERATORS
         self.operators = [number for number in numbers if examples or number != 9]
+        if not self.operators:
+            raise InputError("Operator 9 adds worked examples, so it needs examples of 1 or more.")
         self.problem, self.crossover, self.examples = problem, crossover, examples
 
     def check(self, strategy: Strategy) -> None:

@@ -14,7 +14,6 @@ from agentdescent import (
     Candidate,
     Context,
     Diff,
-    InputError,
     MergeReport,
     Proposal,
     Rule,
@@ -61,15 +60,11 @@ def standings(ctx: Context) -> list[tuple[Candidate, float]]:
 class Tournaments:
     """Pair all units at random. A winner's child takes the loser's seat."""
 
-    population: int = 50
-    batch_size: int = 100
-    generations: int = 20
+    population: int
+    batch_size: int
+    generations: int
     slot = "selection"
     needs_rounds = True
-
-    def __post_init__(self) -> None:
-        if self.population < 2 or min(self.batch_size, self.generations) < 1:
-            raise InputError("Tournaments need 2 units or more, a batch and a generation.")
 
     def calls(self, train: int, gate: int) -> int:
         units = self.population * (min(self.batch_size, train) + 1)

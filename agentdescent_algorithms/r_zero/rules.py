@@ -26,12 +26,7 @@ class RZeroPlay(SelfPlay):
     calls_per_try = 1
 
     def __init__(
-        self,
-        iterations: int = 5,
-        batch_size: int = 16,
-        tries: int = 10,
-        votes: int = 9,
-        topic: str = "",
+        self, iterations: int, batch_size: int, tries: int, votes: int, topic: str
     ) -> None:
         super().__init__(2 * iterations, topic)
         self.batch_size, self.tries, self.votes = batch_size, tries, votes

@@ -25,7 +25,7 @@ class ReflexionNotes:
 
     slot = "proposal"
 
-    def __init__(self, feedback: bool = False) -> None:
+    def __init__(self, feedback: bool) -> None:
         self.feedback = feedback
 
     def check(self, strategy: Strategy) -> None:

@@ -1,12 +1,7 @@
-"""What a rewrite must keep of a text, and the model that writes it."""
+"""What a rewrite must keep of a text."""
 
 from __future__ import annotations
 
-from agentdescent import (
-    BuildContext,
-    Context,
-    InputError,
-)
 from agentdescent_strategies.file_tree.front_matter import FrontMatter
 
 
@@ -22,15 +17,3 @@ def front_matter(text: str) -> str:
         return ""
     rest = text[len(found) :]
     return found + rest[: rest.rfind("\n", 0, len(rest) - len(rest.lstrip())) + 1]
-
-
-def has_model(ctx: Context) -> bool:
-    try:
-        return callable(ctx.model)
-    except InputError:
-        return False
-
-
-def require_reflect(card: str, ctx: BuildContext) -> None:
-    if ctx.reflect is None:
-        raise InputError(f"{card} writes its own requests, so it needs a model: pass reflect=.")

@@ -12,7 +12,7 @@ AGENTDESCENT_API = 1
 def build(ctx: BuildContext, params: dict[str, Any]) -> Overrides:
     from agentdescent import plugin
     from agentdescent_algorithms.kit.rules import archive_rules
-    from agentdescent_algorithms.rewriting.texts import require_reflect
+    from agentdescent_algorithms.rewriting.models import require_reflect
     from agentdescent_algorithms.rrsi.acceptance import RrsiAcceptance
     from agentdescent_algorithms.rrsi.evidence import GateCases, Incumbent
     from agentdescent_algorithms.rrsi.proposing import RrsiProposer

@@ -18,12 +18,11 @@ from agentdescent import (
     Rollout,
     Strategy,
     Task,
-    Trial,
     as_text,
     digest,
     placeholders,
 )
-from agentdescent_algorithms.kit.rules import Ungated
+from agentdescent_algorithms.kit.rules import OneStep, Ungated
 from agentdescent_algorithms.kit.sampling import NoTasks
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.strategy import Memory
@@ -97,15 +96,6 @@ class SelfPlay(ABC):
         return int(max(1, min(most, fair, (left - 2) // cost)))
 
 
-class OneGame:
-    """A game rewrites whole memories, so workers share its calls instead of playing their own."""
-
-    slot = "selection"
-
-    def select(self, ctx: Context, n: int) -> Sequence[Trial]:
-        return [Trial(ctx.head)]
-
-
 def invented(ctx: Context, text: str) -> Task:
     """It also fills the variable that the user's prompt may have in place of `{prompt}`."""
     names = ctx.train[0].meta.get("inputs", ())
@@ -138,7 +128,7 @@ def play_overrides(ctx: BuildContext, rule: SelfPlay, calls: int) -> Overrides:
         )
     return Overrides(
         policies={
-            "selection": OneGame(),
+            "selection": OneStep(),
             "task_sampler": NoTasks(),
             "proposal": rule,
             "acceptance": Ungated(),

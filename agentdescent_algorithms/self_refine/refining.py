@@ -48,7 +48,7 @@ class SelfRefineAnswers:
 
     slot = "proposal"
 
-    def __init__(self, revisions: int = 4) -> None:
+    def __init__(self, revisions: int) -> None:
         self.revisions = revisions
 
     def check(self, strategy: Strategy) -> None:

@@ -27,7 +27,7 @@ CALLS_A_CASE = 4
 """For estimates, of a case and of a self-edit alike."""
 
 
-def lower_bound(rewards: Sequence[float], z: float = 1.96) -> float:
+def lower_bound(rewards: Sequence[float], z: float) -> float:
     spread = stdev(rewards) if len(rewards) > 1 else 0.0
     return fmean(rewards) - z * spread / math.sqrt(len(rewards))
 
@@ -37,7 +37,7 @@ class SicaNewest:
 
     slot = "selection"
 
-    def __init__(self, z: float = 1.96) -> None:
+    def __init__(self, z: float) -> None:
         self.z = z
 
     def select(self, ctx: Context, n: int) -> Sequence[Candidate]:

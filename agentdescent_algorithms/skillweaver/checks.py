@@ -10,6 +10,7 @@ from agentdescent import AcceptanceContext, AcceptDecision, Candidate, Context, 
 from agentdescent_algorithms.code_skills.library import LIVE, UNTESTED, skill_of
 from agentdescent_algorithms.code_skills.source import BadCode, Function
 from agentdescent_algorithms.code_skills.world import World
+from agentdescent_algorithms.kit.strategies import is_folder
 from agentdescent_sandbox.running import Confinement
 
 
@@ -41,7 +42,7 @@ class SkillChecks:
     slot = "acceptance"
 
     def check(self, strategy: Strategy) -> None:
-        files = strategy.initial() if hasattr(strategy, "files") else {}
+        files = strategy.initial() if is_folder(strategy) else {}
         self._pages = pages_of(World(files, Confinement()))
 
     def on_round_end(self, ctx: Context) -> None:

@@ -18,7 +18,12 @@ from agentdescent_algorithms.code_skills.library import (
     skills_in,
 )
 from agentdescent_algorithms.code_skills.prompts import in_a_row, listing
-from agentdescent_algorithms.code_skills.rules import FIRST_SIGHT, Changes, Explorer, library_overrides
+from agentdescent_algorithms.code_skills.rules import (
+    FIRST_SIGHT,
+    Changes,
+    Explorer,
+    library_overrides,
+)
 from agentdescent_algorithms.code_skills.source import (
     BadCode,
     Function,
@@ -50,7 +55,9 @@ def chances(untested: Sequence[Skill]) -> list[float]:
 class SkillWeaving(Explorer):
     """Each iteration tests a function, or practises a new skill and writes one for it."""
 
-    def __init__(self, iterations: int, turns: int, test_chance: float, confinement: Confinement) -> None:
+    def __init__(
+        self, iterations: int, turns: int, test_chance: float, confinement: Confinement
+    ) -> None:
         super().__init__(iterations, confinement)
         self.most_turns, self.test_chance = turns, test_chance
 

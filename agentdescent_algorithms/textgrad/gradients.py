@@ -27,7 +27,7 @@ _UPDATE = (
 class TextGradStep:
     slot = "proposal"
 
-    def __init__(self, constraints: str = "", gradient_memory: int = 0) -> None:
+    def __init__(self, constraints: str, gradient_memory: int) -> None:
         self.constraints, self.gradient_memory = constraints, gradient_memory
 
     def check(self, strategy: Strategy) -> None:

@@ -1,24 +1,20 @@
-"""TextGrad's acceptance rule, and the card's rules put together."""
+"""The card's rules, put together."""
 
 from __future__ import annotations
 
 from agentdescent import KeepContradictions, Overrides
 from agentdescent_algorithms.kit.rules import Apart, DiscardStale, OneStep
 from agentdescent_algorithms.textgrad.gradients import TextGradStep
-from agentdescent_algorithms.training.gating import WholeGate
+from agentdescent_algorithms.training.gating import NoWorse
 from agentdescent_algorithms.training.passes import Passes
 
 CALLS_PER_CASE = 3
 """The output, and the two backward calls."""
 
 
-class TextGradGate(WholeGate):
-    """A candidate is turned down only if its gate mean is below its parent's."""
-
-    ties_pass = True
-
-
-def overrides(*, batch_size: int, iterations: int, constraints: str, gradient_memory: int) -> Overrides:
+def overrides(
+    *, batch_size: int, iterations: int, constraints: str, gradient_memory: int
+) -> Overrides:
     return Overrides(
         policies={
             "selection": OneStep(),
@@ -29,7 +25,7 @@ def overrides(*, batch_size: int, iterations: int, constraints: str, gradient_me
             "staleness": DiscardStale(),
             "conflict": KeepContradictions(),
             "fusion": Apart(),
-            "acceptance": TextGradGate(),
+            "acceptance": NoWorse(),
         },
         knobs={"strategy": "SingleSlot"},
         calls=lambda train, gate: iterations * (batch_size * CALLS_PER_CASE + 1 + gate),

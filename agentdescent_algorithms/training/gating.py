@@ -41,3 +41,9 @@ class WholeGate:
 
     def _passes(self, score: float, bar: float) -> bool:
         return score > bar + (-_ROUNDING if self.ties_pass else _ROUNDING)
+
+
+class NoWorse(WholeGate):
+    """A candidate is turned down only if its gate mean is below its parent's."""
+
+    ties_pass = True

@@ -11,7 +11,12 @@ from agentdescent import BuildContext, CallError, Context, Overrides, normalise,
 from agentdescent_algorithms.code_skills.judging import goal_in, judge
 from agentdescent_algorithms.code_skills.library import HISTORY, LIVE, Skill, closest, skills_in
 from agentdescent_algorithms.code_skills.prompts import in_a_row, scene
-from agentdescent_algorithms.code_skills.rules import FIRST_SIGHT, Changes, Explorer, library_overrides
+from agentdescent_algorithms.code_skills.rules import (
+    FIRST_SIGHT,
+    Changes,
+    Explorer,
+    library_overrides,
+)
 from agentdescent_algorithms.code_skills.source import BadCode, Function, function_in, name_for
 from agentdescent_algorithms.kit.rules import Ungated
 from agentdescent_algorithms.kit.showing import clipped
@@ -24,7 +29,9 @@ _WORLD, _COMPLETED, _FAILED = "voyager_world", "voyager_completed", "voyager_fai
 class VoyagerExploration(Explorer):
     """Invent a goal, and try programs for it. Only one that the critic confirms is proposed."""
 
-    def __init__(self, iterations: int, tries: int, retrieved: int, confinement: Confinement) -> None:
+    def __init__(
+        self, iterations: int, tries: int, retrieved: int, confinement: Confinement
+    ) -> None:
         super().__init__(iterations, confinement)
         self.tries, self.retrieved = tries, retrieved
 

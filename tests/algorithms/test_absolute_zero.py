@@ -15,7 +15,7 @@ from support.sandboxing import needs_sandbox
 from support.self_play import play, proposer, rewards
 from support.toys import Counted
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
 
 SQUARE = "def f(x):\n    return x * x"
 
@@ -90,7 +90,12 @@ def test_a_written_program_is_judged_on_the_hidden_half():
 
     inputs = "Hint: Nothing much.\n" + "\n".join(f"{n + 1}. Input: {n}" for n in range(12))
     model = proposer("No.", "No.", inputs)
-    play("absolute_zero", model, run := Counted(writer), {"iterations": 1, "batch_size": 1, "tries": 2})
+    play(
+        "absolute_zero",
+        model,
+        run := Counted(writer),
+        {"iterations": 1, "batch_size": 1, "tries": 2},
+    )
     shown = next(asked.prompt for _, asked in run.calls if "Nothing much" in asked.prompt)
     assert re.findall(r"f\((\d+)\)", shown) == list("01234")
     assert rewards(model, "solver_notes", "def f") == [1, -0.5]

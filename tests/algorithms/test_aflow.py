@@ -12,13 +12,17 @@ from support.programs import (
 )
 from support.sandboxing import needs_sandbox
 
+pytestmark = pytest.mark.usefixtures("replayed_sandbox")
+
 
 def change(words, code):
     return f"Change: {words}\n{blocks(code)[0]}"
 
 
 def test_the_formula():
-    chances = AFlowPool().chances([0.8, 0.75, 0.7, 0.5])
+    chances = AFlowPool(pool=4, uniform=0.3, sharpness=0.2, patience=5).chances(
+        [0.8, 0.75, 0.7, 0.5]
+    )
     assert chances == pytest.approx([0.5399, 0.2460, 0.1379, 0.0762], abs=1e-4)
 
 

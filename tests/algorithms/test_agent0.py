@@ -5,13 +5,12 @@ import re
 import pytest
 
 from agentdescent import current_sample
-from agentdescent_algorithms.agent0.rules import Agent0Play
 from support.exploring import block, demo_under
 from support.sandboxing import needs_sandbox
-from support.self_play import play, proposer, rewards, voter
+from support.self_play import play, proposer, rewards, rule_of, voter
 from support.toys import Counted
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
 
 ONE_ITERATION = {"iterations": 1, "batch_size": 4}
 
@@ -56,7 +55,7 @@ def test_it_holds_under_the_card_and_not_under_plain(check):
 
 
 def test_advantages_are_scaled_by_the_majoritys_share():
-    weights = [Agent0Play().weight(share) for share in (0.1, 0.3, 0.55, 0.8, 1)]
+    weights = [rule_of("agent0").weight(share) for share in (0.1, 0.3, 0.55, 0.8, 1)]
     assert weights == pytest.approx([0.6, 0.6, 0.8, 1, 1])
 
 

@@ -95,6 +95,12 @@ def test_a_function_is_taken_out_of_an_untidy_reply(reply, name, code):
     assert (function.name, function.code) == (name, code + "\n")
 
 
+def test_of_several_blocks_the_one_that_is_named_for_the_goal_is_taken():
+    codes = ["def gather_log(env): pass", "def craft_a_long_pickaxe(env): pass"]
+    assert function_in("\nThen:\n".join(map(block, codes)), "gather_log").name == "gather_log"
+    assert function_in("\n".join(map(block, codes)), "do_it").name == "craft_a_long_pickaxe"
+
+
 def test_a_step_calls_a_function_that_it_only_defines():
     assert step_in(block("def go(env): pass")).endswith("\ngo(env)")
     with pytest.raises(BadCode):
@@ -108,6 +114,8 @@ def test_a_step_calls_a_function_that_it_only_defines():
         ('{"goal": "Mine one log"}', "Mine one log"),
         ("Task: Set the city to 'Oslo'", "Set the city to 'Oslo'"),
         ("Mine one log", "Mine one log"),
+        ('"Mine one log."', "Mine one log."),
+        ('Task: "Oslo" replaces "Lima"', '"Oslo" replaces "Lima"'),
         ("Goal: <a short phrase>", None),
         ("Let me think.\nThere is much to do.", None),
     ],

@@ -14,6 +14,8 @@ from support.exploring import demo_under
 from support.sandboxing import needs_sandbox
 from support.toys import Counted, learn
 
+pytestmark = pytest.mark.usefixtures("replayed_sandbox")
+
 CODE = "def first():\n    return 'todo'\n\n\ndef second():\n    return 'later'\n"
 START = {"CONTEXT.md": "Root notes.\n", "lib/CONTEXT.md": "Library notes.\n", "lib/code.py": CODE}
 WORDS = ("alpha", "beta", "never")
@@ -161,7 +163,22 @@ def test_a_file_that_was_too_long_to_show_is_not_overwritten():
     assert grow(agents, start=start).verdict == "unchanged"
 
 
-@pytest.mark.parametrize(("params", "managers"), [({}, 8), ({"max_depth": 2}, 2), ({"max_tree_calls": 5}, 2)])
+def test_requests_stay_bounded_and_notes_that_were_cut_are_not_overwritten():
+    start = {"CONTEXT.md": "Notes.\n" * 20_000, **{f"d{n}/a.txt": "a" * 99 for n in range(2000)}}
+    agents = Agents({"the root": "DELEGATE .: Add"}, {"Add": write("CONTEXT.md", "alpha\n")})
+    assert grow(agents, start=start).verdict == "unchanged"
+    assert all("Notes." in prompt and len(prompt) < 50_000 for prompt in agents.prompts)
+
+
+def test_no_agent_is_sent_to_a_frozen_file():
+    agents = Agents({"the root": "DELEGATE lib/code.py: Mend\nDELEGATE lib: Add"}, {})
+    grow(agents, tree={"frozen": ["code.py"]})
+    assert [p.partition("Your task: ")[2][:3] for p in agents.prompts[1:]] == ["Add"]
+
+
+@pytest.mark.parametrize(
+    ("params", "managers"), [({}, 8), ({"max_depth": 2}, 2), ({"max_tree_calls": 5}, 2)]
+)
 def test_delegation_stops_at_its_depth_or_its_calls(params, managers):
     places = ["the root", *("/".join("abcdefghijkl"[:n]) for n in range(1, 12))]
     orders = {place: f"DELEGATE {n}: Down" for place, n in zip(places, "abcdefghijkl", strict=True)}

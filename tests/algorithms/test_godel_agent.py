@@ -9,7 +9,7 @@ from support.programs import (
 )
 from support.sandboxing import needs_sandbox
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
 
 START = agent("SCORE = 0.6")
 

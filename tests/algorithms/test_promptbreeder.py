@@ -188,6 +188,7 @@ def test_its_rules_pair_with_another_card_s(slot, rule):
         ({"strategy": AppendRules()}, "replaces whole prompts"),
         ({"reflect": None}, "reflect="),
         ({"params": {"operators": "2,12"}}, "numbers from 1 to 9"),
+        ({"params": {"operators": "9", "examples": 0}}, "needs examples of 1"),
     ],
 )
 def test_it_refuses_what_it_cannot_work_on(keywords, message):

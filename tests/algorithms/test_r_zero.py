@@ -116,5 +116,7 @@ def test_plain_learns_nothing_on_the_demo(tmp_path):
 
 
 def test_the_demos_solver_learns_nothing_until_the_challenger_has(tmp_path):
-    alone = demo_under("r_zero", tmp_path, {"name": "r_zero", "params": {"batch_size": 2}}, rounds=1)
+    alone = demo_under(
+        "r_zero", tmp_path, {"name": "r_zero", "params": {"batch_size": 2}}, rounds=1
+    )
     assert (alone.verdict, alone.measures["learned_from"]) == ("unchanged", 0)

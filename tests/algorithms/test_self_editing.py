@@ -8,7 +8,7 @@ from support.model_server import ModelServer
 from support.programs import Search, agent
 from support.sandboxing import needs_sandbox
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
 
 FILES = {"app.py": "import os\nSCORE = 0.5\n", "tests/test_app.py": "assert True\n"}
 EDIT = "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE"

@@ -5,13 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from agentdescent import Confinement, InputError, SingleSlot, Task, fill
-from agentdescent_algorithms.r_zero.rules import RZeroPlay
 from agentdescent_algorithms.self_play.answers import canonical, final_answer
 from agentdescent_algorithms.self_play.learning import Episode, with_advantages
 from agentdescent_algorithms.self_play.programs import Job, run_all
 from support.exploring import block
 from support.sandboxing import needs_sandbox
-from support.self_play import START, play, proposer, voter
+from support.self_play import START, play, proposer, rule_of, voter
 from support.toys import Counted, learn
 
 QUESTIONS = [f"Question: {n} agree\nAnswer: 1" for n in (5, 10)]
@@ -106,7 +105,7 @@ def test_an_invented_question_fills_the_prompts_own_variable():
 
 def test_the_rule_is_refused_without_its_memories():
     with pytest.raises(InputError, match="needs the two memories"):
-        learn(policies={"proposal": RZeroPlay()}, reflect=str)
+        learn(policies={"proposal": rule_of("r_zero")}, reflect=str)
 
 
 def test_a_solver_that_never_varies_teaches_nothing_and_that_is_reported():

@@ -10,10 +10,12 @@ from support.programs import (
 )
 from support.sandboxing import needs_sandbox
 
+pytestmark = pytest.mark.usefixtures("replayed_sandbox")
+
 
 def test_the_formula():
-    assert lower_bound([1] * 70 + [0] * 30) == pytest.approx(0.6097, abs=1e-4)
-    assert lower_bound([0.4]) == 0.4
+    assert lower_bound([1] * 70 + [0] * 30, 1.96) == pytest.approx(0.6097, abs=1e-4)
+    assert lower_bound([0.4], 1.96) == 0.4
 
 
 def search(algorithm):

@@ -12,7 +12,7 @@ from agentdescent_algorithms.skillweaver.rules import chances
 from support.exploring import Roles, block, demo_under, explore
 from support.sandboxing import needs_sandbox
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
 
 SITE = {"environment.py": Path(settings_site.__file__).read_text()}
 CLICKS = "env.goto('region')\nenv.click('Unlock')\nenv.fill('city', 'Oslo')\nenv.click('Apply')"
@@ -48,7 +48,9 @@ def weave(roles, card="skillweaver", files=None, workers=None, **params):
 
 
 def is_offered(result):
-    return "set_city" in SkillSolver(str, Confinement()).request(result.rendered, Task("t", "set my city"))
+    return "set_city" in SkillSolver(str, Confinement()).request(
+        result.rendered, Task("t", "set my city")
+    )
 
 
 def hidden_until_a_clean_test_and_again_after_an_edit(card):
@@ -125,6 +127,14 @@ def test_a_bad_function_does_not_take_another_workers_with_it():
 def test_a_practice_sees_each_page_and_ends_at_its_limit():
     weave(roles := model(act=block("env.goto('region')")), turns=2)
     assert ["Button: Unlock" in request for request in roles.asked["act"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [block("env.click('Edit')") + "\nDONE", block("env.goto('home')") + "\nLater, reply DONE."],
+)
+def test_done_ends_no_practice_after_a_refusal_or_in_passing(first):
+    assert "untested/set_city.py" in weave(model(act=[first, block(CLICKS), "DONE"])).state
 
 
 def test_a_turn_that_ends_its_process_is_undone_and_the_practice_goes_on():

@@ -11,7 +11,7 @@ from support.exploring import Roles, block, demo_under, explore
 from support.sandboxing import needs_sandbox
 from support.toys import Counted
 
-pytestmark = needs_sandbox
+pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
 
 WORLD = {"environment.py": Path(crafting.__file__).read_text()}
 GET_LOG = "def get_log(env):\n    env.gather('log')"
@@ -91,6 +91,13 @@ def test_what_a_program_prints_never_reaches_the_critic():
     roles = model(program=block("def get_log(env):\n    print('Inventory: 9 log')"))
     assert voyage(roles, tries=1).measures["failed_goals"] == ["Get one log"]
     assert "9 log" not in roles.asked["critic"][0]
+
+
+def test_a_huge_skill_is_cut_in_a_request():
+    voyage(
+        roles := model(), files={"skills/a.py": "def a(env):\n" + "    env.count('log')\n" * 1000}
+    )
+    assert len(roles.asked["program"][0]) < 8000
 
 
 def test_a_skill_is_kept_when_only_its_description_fails():

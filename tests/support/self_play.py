@@ -2,7 +2,7 @@
 
 import re
 
-from agentdescent import SingleSlot, Task, current_sample
+from agentdescent import BuildContext, SingleSlot, Task, algorithms, current_sample
 from support.exploring import Roles
 from support.toys import learn
 
@@ -45,6 +45,11 @@ def play(card, model, run, params, secret="secret", **keywords):
         algorithm=card if card == "plain" else {"name": card, "params": params},
         **{"strategy": SingleSlot(START), **keywords},
     )
+
+
+def rule_of(name):
+    card = algorithms.get(name)
+    return card.build(BuildContext(reflect=str), card.checked_params({})).policies["proposal"]
 
 
 def episodes(model, role):
