@@ -14,7 +14,7 @@ Functions that it has already: {known}
 Practices that failed: {failed}
 
 Choose one new, short task whose success shows on the page. Say the result that a user wants, and \
-not the clicks. Write out any value in it, such as a name or a number, in quotes.
+not the clicks. Make up each value yourself and write it out, as in: Set the title to 'Spring'.
 
 Reply with one line:
 Task: <the task>"""

@@ -37,7 +37,8 @@ class Environment:
     def click(self, button: str) -> None:
         """Press a button, or follow a link, on this page."""
         if self._page == "home" and button in _FORMS:
-            return self.goto(button)
+            self.goto(button)
+            return
         form = _FORMS.get(self._page)
         if form is None or button != form[2 if self._is_open else 1]:
             raise ValueError(f"there is no button {button} here")
