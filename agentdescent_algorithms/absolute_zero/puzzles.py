@@ -100,7 +100,9 @@ class Puzzle:
             return [Job(program, arguments) for arguments in self.inputs[self._half :]]
         answer = final_answer(reply).removesuffix(".").strip("`")
         if self.mode == ABDUCTION:
-            return [Job(self.program, arguments_in(answer))]
+            # In "`5` or `-5`", the values beyond one call's are another right answer.
+            values = answer.split("`")[::2][: len(value_of(f"[{self.inputs[0]}]"))]
+            return [Job(self.program, arguments_in(", ".join(values)))]
         value_of(answer)
         return answer
 

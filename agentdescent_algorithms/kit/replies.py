@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from agentdescent import strip_fence, strip_thinking
 
 _FENCED = re.compile(
-    r"^([ \t]*)(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^\1? {0,3}\2[ \t\r]*$", re.M | re.S
+    r"^([ \t]*)(?:\d+\. )?(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^\1? {0,3}\2[ \t\r]*$", re.M | re.S
 )
 _TRAILING_COMMA = re.compile(r",(\s*[]}])")
 _MOST_TRIES = 200

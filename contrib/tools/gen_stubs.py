@@ -16,7 +16,7 @@ def stub() -> str:
     named = [point for point in points if point.attr]  # A whole module has a stub of its own.
     lines = [
         "# Written by `python -m tools.gen_stubs`, from the entry points.",
-        "# ruff: noqa: E501, F403, I001",
+        "# ruff: noqa: E501, F403, I001, RUF100",
         "# fmt: off",
         "from agentdescent._public import *",
         *sorted(f"from {point.module} import {point.attr} as {point.name}" for point in named),

@@ -50,7 +50,7 @@ def a_program_that_uses_random_is_never_buffered(card):
 
 def any_input_that_gives_the_output_is_right(card):
     def other_root(text, asked):
-        return "Answer: " + ["`f(-3)`", "4", "dunno"][int(current_sample()) % 3]
+        return "Answer: " + ["`f(-3)` or `f(3)`", "4", "dunno"][int(current_sample()) % 3]
 
     model = proposer("No.", task(3), "No.")
     result = play(card, model, other_root, {"iterations": 1, "batch_size": 1, "tries": 3})

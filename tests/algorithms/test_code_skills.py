@@ -101,6 +101,10 @@ def test_of_several_blocks_the_one_that_is_named_for_the_goal_is_taken():
     assert function_in("\n".join(map(block, codes)), "do_it").name == "craft_a_long_pickaxe"
 
 
+def test_a_block_may_open_on_the_line_of_its_number():
+    assert step_in("1. " + block("env.add()")) == "env.add()"
+
+
 def test_a_step_calls_a_function_that_it_only_defines():
     assert step_in(block("def go(env): pass")).endswith("\ngo(env)")
     with pytest.raises(BadCode):

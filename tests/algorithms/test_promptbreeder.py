@@ -19,7 +19,7 @@ class Seats(Rule):
         self.seen = []
 
     def observe(self, reports):
-        seats = self.ctx.state.get("population", {}).get("seats", [])
+        seats = self.ctx.state.get("promptbreeder", {}).get("seats", [])
         self.seen.append([self.ctx.archive[unit].rendered for unit in seats])
 
 

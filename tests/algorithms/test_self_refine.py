@@ -11,7 +11,7 @@ from examples.self_refine.self_refine_answer_evolution import RECIPE
 from support import toys
 from support.scripted_cards import demo_under, fails_under_plain, recipe_requests, run_card
 
-CRITIQUE, REVISION = '"Verdict:"', "anew"
+CRITIQUE, REVISION = "End with the line", "anew"
 
 
 def critic(stop_at=None):

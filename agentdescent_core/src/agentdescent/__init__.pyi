@@ -1,5 +1,5 @@
 # Written by `python -m tools.gen_stubs`, from the entry points.
-# ruff: noqa: E501, F403, I001
+# ruff: noqa: E501, F403, I001, RUF100
 # fmt: off
 from agentdescent._public import *
 from agentdescent_algorithms.gepa.acceptance import GepaMinibatch as GepaMinibatch
