@@ -12,8 +12,10 @@ _ORDER = re.compile(
     rf"{_LEAD}DELEGATE(?: TO)?[ \t:*]+[`'\"<]?([\w./-]+)[`'\">*]*[ \t]*[:-][ \t*]*(\S.*)$",
     re.I | re.M,
 )
+_BARE_PATH = r"(?=[\w./-]+\.[a-z]\w*[ \t*`:]*\n)"
+"""Small models leave the label out."""
 _FILE = re.compile(
-    rf"{_LEAD}FILE[ \t*]*:[ \t*`]*([^\n`*]+?)[ \t*`:]*\n\s*?"
+    rf"{_LEAD}(?:FILE[ \t*]*:[ \t*`]*|{_BARE_PATH})([^\n`*]+?)[ \t*`:]*\n\s*?"
     r"^[ \t]*(`{3,})[^\n`]*\n(.*?)^[ \t]*\2[ \t]*$",
     re.I | re.M | re.S,
 )

@@ -226,6 +226,8 @@ def test_untidy_replies_are_read():
         {"path": "b.py", "old": "1", "new": "2"},
     ]
     assert needs_in(reply) == ["a parser"]
+    unlabelled = "**lib/a.py**:\n```python\nx = 1\n```\nTo run lib/a.py:\n```\npython a.py\n```"
+    assert edits_in(unlabelled) == [{"path": "lib/a.py", "content": "x = 1\n"}]
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
