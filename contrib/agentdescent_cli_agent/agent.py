@@ -21,7 +21,7 @@ from agentdescent import (
     run_program,
     secrets_in,
 )
-from agentdescent_cli_agent.arguments import anchored, as_argument
+from agentdescent_cli_agent.arguments import anchored, as_argument, files_named, folder_holding
 from agentdescent_cli_agent.failures import failure
 
 
@@ -41,6 +41,16 @@ class CliAgent(Model):
 
     def __repr__(self) -> str:
         return f"<command:{self.argv[0]}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy may be on another machine, so it takes along the files that its command names."""
+        return {**vars(self), "files": files_named(self.argv, self.origins)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files = state.pop("files")
+        vars(self).update(state)
+        if files.keys() - files_named(self.argv, self.origins).keys():
+            self.origins = (*self.origins, folder_holding(files))
 
     def in_workspace(self, path: Path) -> CliAgent:
         """The same agent, working in `path`."""

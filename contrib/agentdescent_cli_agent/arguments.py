@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import stat
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agentdescent import UnusableReply
@@ -17,6 +19,24 @@ def anchored(argv: Sequence[str], folder: Path, origins: Sequence[Path]) -> list
     if Path(program).name != program:  # A bare name is looked up on PATH.
         program = _found(program, [folder, *origins]) or program
     return [program, *(_anchored_argument(word, folder, origins) for word in arguments)]
+
+
+def files_named(argv: Sequence[str], origins: Sequence[Path]) -> dict[str, tuple[bytes, int]]:
+    """The content and mode of each file below an origin that the command names, but no link."""
+    names = (word.partition("=")[2] if word.startswith("-") else word for word in argv)
+    below = (name for name in names if not Path(name).anchor and ".." not in Path(name).parts)
+    paths = {name: Path(found) for name in below if (found := _found(name, origins))}
+    return {n: (p.read_bytes(), p.stat().st_mode) for n, p in paths.items() if not p.is_symlink()}
+
+
+def folder_holding(files: Mapping[str, tuple[bytes, int]]) -> Path:
+    """A temporary one, which goes with the worker that made it."""
+    folder = Path(tempfile.mkdtemp(prefix="agentdescent-"))
+    for name, (content, mode) in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        (folder / name).chmod(stat.S_IMODE(mode))
+    return folder
 
 
 def as_argument(prompt: str) -> str:

@@ -1,15 +1,17 @@
 """Each kind's actors take their files along. The originals are gone before a worker starts."""
 
+import contextlib
 import shutil
+import tempfile
 from functools import partial
 
 import pytest
 
-from agentdescent import InputError, Spec, run_spec
+from agentdescent import InputError, Spec, cli_agent, run_spec
 from agentdescent_sandbox import confinement
 from support.folder_agent import FolderAgent
 from support.sandboxing import needs_sandbox, write_files
-from support.toys import ToyModel, timeless
+from support.toys import ToyModel, learn, tickets, timeless
 from support.workers import Nearby, shouting_program
 
 pytestmark = pytest.mark.filterwarnings("ignore::agentdescent.RunWarning")
@@ -65,3 +67,17 @@ def test_a_skill_folder_gives_the_run_that_it_gives_on_threads(tmp_path):
     local = run_spec(spec := Spec.of(fields, tmp_path))
     assert local.final_reward == 1
     assert timeless(run_spec(spec, executor=without(folder))) == timeless(local)
+
+
+def test_a_command_takes_the_script_that_it_names_along(tmp_path, monkeypatch):
+    folder = write_files(tmp_path / "mine", {"tools/agent.sh": "echo billing"})
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with contextlib.chdir(folder):
+        agent = cli_agent("sh tools/agent.sh")
+    result = learn(
+        tickets(4, 1),
+        run=lambda rendered, task: agent.in_workspace(tmp_path)(task.prompt),
+        rounds=0,
+        executor=without(folder),
+    )
+    assert (result.final_reward, result.usage.failed_calls) == (1, 0)
