@@ -48,6 +48,7 @@ class Archive:
         return self._marks["version"]
 
     def has_led(self, candidate: Candidate) -> bool:
+        """Whether it is the head, or ever was."""
         return candidate is self.head or candidate.id in self._former_heads
 
     def tag(self, candidate: Candidate, **tags: Any) -> None:

@@ -39,10 +39,6 @@ class ArchiveView:
         """How many times the head has moved."""
         return self._archive.version
 
-    def has_led(self, candidate: Candidate) -> bool:
-        """Whether it is the head, or ever was."""
-        return self._archive.has_led(candidate)
-
     def tag(self, candidate: Candidate, **tags: Any) -> None:
         """Attach JSON values, such as an island or a visit count."""
         self._archive.tag(candidate, **tags)
