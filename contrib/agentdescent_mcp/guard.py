@@ -149,6 +149,7 @@ class Guard:
         """Returns whether it names something in an allowed module."""
         if place.key in _REMOTE_CODE:
             raise InputError("this runs code that is fetched with a model, which no server does.")
+        ref_rules.check_cluster(place.value)
         if not self.trusted:
             web_rules.check_place(place)
         if not isinstance(place.value, str):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agentdescent import InputError, Spec, plugins_of, resolve_ref
@@ -58,6 +59,17 @@ def check_short_name(name: str, prefixes: Sequence[str]) -> None:
         raise InputError(
             f"{name} is a library function, not a model, a scorer or a rule, so this server does "
             f"not call it. The user can allow it by adding {module} to {ALLOW}."
+        )
+
+
+def check_cluster(ref: object) -> None:
+    """Whoever answers at a cluster's address is sent the cases, and can run code in the driver."""
+    if not isinstance(ref, Mapping) or str(ref.get("ref")).rpartition(":")[2].lower() != "ray":
+        return
+    if ref.get("address") not in (None, os.environ.get("RAY_ADDRESS")):
+        raise InputError(
+            "Over MCP a spec cannot name a cluster. Only the user can: they set RAY_ADDRESS for "
+            'the server. Then write "executor": "ray".'
         )
 
 

@@ -46,7 +46,7 @@ _DESCRIPTIONS = {
     "agg_config.trust_region_chars": "Characters.",
     "evolve": "Limits and settings. Always set max_calls: about 5 a case, and at least 150. "
     "Others: max_cost (US dollars), max_seconds, max_chars (the result's size), rounds, "
-    "n_workers, max_concurrency, repeats, held_out_frac, seed, usd_per_call, "
+    "n_workers, max_concurrency, repeats, held_out_frac, seed, usd_per_call, executor, "
     'prices ({"input", "output"} in dollars per million tokens).',
     "starters": "Whether to try edits that need no model, such as listing the labels.",
     "allow": 'Modules that "module:name" refs may import. It cannot widen the server\'s own list.',

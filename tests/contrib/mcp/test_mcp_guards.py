@@ -14,6 +14,7 @@ from agentdescent_campaign.record import Record
 from agentdescent_campaign.terms import Terms
 from agentdescent_campaign.workspace import Workspace
 from agentdescent_mcp.toolbox import offered_tools
+from agentdescent_mcp.tools import Guard
 from support.cli import START, files_in, finished_run
 
 ALLOW, WRITE_DIRS = "AGENTDESCENT_SURFACE_ALLOW", "AGENTDESCENT_SURFACE_WRITE_DIRS"
@@ -224,6 +225,25 @@ def test_no_secret_is_sent_elsewhere_over_http(tool, refuse_spec):
     agents = [{"agent": {"ref": "openai:m", **option}} for option in options]
     for fields in [*agents, {"env_passthrough": ["HOME"]}]:
         assert "--allow-commands" in refuse_spec(tool, fields, http=True)
+
+
+@taking("spec")
+def test_only_the_server_names_a_cluster(tool, refuse_spec, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")
+    for name, address in [("ray", "127.0.0.1:10"), ("ray", "auto"), ("Ray", "local")]:
+        ref = {"ref": name, "address": address}
+        for fields in (
+            {"evolve": {"executor": ref}},
+            {"agent": {"ref": "openai:m", "stop": [ref]}},
+        ):
+            assert "RAY_ADDRESS" in refuse_spec(tool, fields)
+
+
+def test_the_servers_own_cluster_passes_the_guard(spec, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:9")
+    guard = Guard.from_environment(trusted=True)
+    for executor in ("processes", "ray", {"ref": "ray", "address": "127.0.0.1:9", "workers": 2}):
+        assert guard.spec(spec | {"evolve": {"executor": executor}}).evolve["executor"] == executor
 
 
 def test_a_service_that_the_user_set_up_can_be_named_over_http(call, spec, monkeypatch):
