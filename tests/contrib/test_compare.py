@@ -1,31 +1,44 @@
-"""`agentdescent compare`, against a loopback model."""
+"""`agentdescent compare`."""
 
 import csv
 import itertools
 import json
 import random
+import sys
+import types
 from pathlib import Path
 
 import pytest
 
+from agentdescent import FatalCallError
 from agentdescent_compare.intervals import estimate, student_quantile
 from agentdescent_compare.record import Record
 from support.cli import START, cli, refusal, ticket_model, write_spec, write_tickets
-from support.model_server import ModelServer, error
+from support.model_server import ModelServer
 
 NEVER = 'never={"algorithm": "plain", "agg_config": {"trust_region_chars": 1}}'
 
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
+    """It stands in for a loopback one, whose calls cost far more."""
+    server = types.ModuleType("scripted")
+    server.requests, server.answer = [], ticket_model
+
+    def complete(name, prompt):
+        request = types.SimpleNamespace(body={"model": name}, prompt=prompt)
+        server.requests.append(request)
+        return server.answer(request)
+
+    server.model = lambda name: lambda prompt: complete(name, prompt)
+    monkeypatch.setitem(sys.modules, "scripted", server)
+    monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.chdir(tmp_path)
     Path("prompt.txt").write_text(START)
     write_tickets("cases.csv", 45)
-    write_spec()
-    with ModelServer(ticket_model) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
+    agent, reflect = ({"ref": "scripted:model", "name": name} for name in ("solver", "proposer"))
+    write_spec(agent=agent, reflect=reflect, allow=["scripted"])
+    return server
 
 
 def compare(*flags, code=0):
@@ -62,10 +75,13 @@ def test_a_file_that_appears_at_out_meanwhile_is_kept(server):
     assert Path("raw.csv").read_text() == "Mine."
 
 
-def test_a_budget_in_tokens_holds():
+def test_a_budget_in_tokens_holds(monkeypatch):
     small = {"ref": "openai:solver", "max_tokens": 30}
     write_spec(agent=small, reflect={**small, "ref": "openai:proposer"})
-    document = compare("--max-tokens", 3000, "--seeds", 1, "--json").json
+    with ModelServer(ticket_model) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        document = compare("--max-tokens", 3000, "--seeds", 1, "--json").json
     assert document["budget"] == {"max_tokens": 3000}
     spent = [run["tokens"] for run in document["runs"]]
     assert 1000 < max(spent) <= 3000
@@ -73,7 +89,13 @@ def test_a_budget_in_tokens_holds():
 
 def test_a_stopped_comparison_goes_on_where_it_was(server):
     calls = itertools.count()
-    server.answer = lambda r: error(401) if next(calls) > 70 else ticket_model(r)
+
+    def answer(request):
+        if next(calls) > 70:
+            raise FatalCallError("The key was refused.")
+        return ticket_model(request)
+
+    server.answer = answer
     stopped = compare("--max-calls", 60, "--json", code=1).json
     assert not stopped["complete"]
     server.answer = ticket_model

@@ -1,6 +1,7 @@
 """What a model is shown: the list of tools, and their replies."""
 
 import json
+import shutil
 import threading
 from pathlib import Path
 
@@ -59,6 +60,17 @@ def test_the_example_that_plan_gives_is_a_spec(call):
         description = client.tools["plan"].description
     example, _ = json.JSONDecoder().raw_decode(description, description.index('{"kind"'))
     assert call("plan", spec=example | {"data": {"path": "cases.csv"}})["max_calls"] == 300
+
+
+def test_doctor_gives_the_servers_limits_and_plan_the_cost(call, spec, project, monkeypatch):
+    (project / "bin").mkdir()  # So that `doctor` finds none of the developer's own agents.
+    (project / "bin/git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(project / "bin"))
+    doctor = call("doctor", http=True)
+    assert (doctor["directory"], doctor["may_start_programs"]) == (str(project), False)
+    plan = call("plan", spec=spec | {"agent": f"command:{project}/bin/git"}, usd_per_call=0.01)
+    assert plan["ready"]
+    assert plan["max_cost"] == pytest.approx(plan["max_calls"] * 0.01)
 
 
 def test_a_misspelt_or_bad_argument_does_nothing(spec):

@@ -1,6 +1,5 @@
 """The official client against real server processes."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -34,11 +33,13 @@ def held_runs(project, monkeypatch):
     (project / "models.py").write_text(MODELS)
     (project / "hold").touch()
     monkeypatch.setenv("AGENTDESCENT_SURFACE_ALLOW", "models")
-    (project / "bin").mkdir()  # So that `doctor` finds none of the developer's own agents.
-    (project / "bin/git").symlink_to(shutil.which("git"))
-    monkeypatch.setenv("PATH", str(project / "bin"))
     yield
     (project / "hold").unlink(missing_ok=True)
+
+
+def reads_outside(call):
+    """Only a client that may start programs is trusted with files beyond the server's folders."""
+    return call("apply", dry_run=True, to="copy", **{"from": __file__})["ok"]
 
 
 @pytest.mark.usefixtures("held_runs")
@@ -46,7 +47,7 @@ def held_runs(project, monkeypatch):
     ("first", "second"),
     [
         (over_stdio, over_http),
-        # Each starts about ten processes, so these run with the slower tests.
+        # Each starts several processes, so these run with the slower tests.
         *(pytest.param(same, same, marks=pytest.mark.hosts) for same in (over_stdio, over_http)),
     ],
 )
@@ -55,16 +56,14 @@ def test_a_run_outlives_its_server_and_is_cancelled_resumed_applied_and_undone(f
     spec |= {"starters": False, "evolve": {"rounds": 2}}
     with first() as call:
         assert "audit_status" not in call.tools
-        assert call("doctor")["may_start_programs"] is (first is over_stdio)
-        plan = call("plan", spec=spec, usd_per_call=0.01)
-        assert plan["ready"]
-        assert plan["max_cost"] == pytest.approx(plan["max_calls"] * 0.01)
+        assert reads_outside(call) is (first is over_stdio)
         run_id = call("start", spec=spec)["run_id"]
         wait_until(lambda: Path("asked").exists() and Path("asked").read_text() == "no token")
 
     assert [run["state"] for run in cli("status", "--json").json["runs"]] == ["running"]
 
     with second() as call:
+        assert reads_outside(call) is (second is over_stdio)
         assert call("status", run_id=run_id, wait=0.1)["runs"][0]["state"] == "running"
         assert call("cancel", run_id=run_id, now=True)["state"] == "cancelled"
         Path("hold").unlink()
