@@ -19,7 +19,7 @@ _ASK = "Show them the diff, and ask before calling apply."
 _VERDICTS = {
     "improved": f"Tell the user the two sealed scores and the interval. {_ASK}",
     "unconfirmed": "Tell the user that the sealed cases cannot tell this change from chance, and "
-    f"do not call it an improvement. diagnose says how many more would settle it. {_ASK}",
+    f"do not call it an improvement. diagnose says how many fresh cases would settle it. {_ASK}",
     "worse": "Tell the user that the result is worse on the sealed cases. Do not apply it.",
     "unchanged": "No edit was kept, so there is nothing to apply. Call diagnose to learn why.",
 }

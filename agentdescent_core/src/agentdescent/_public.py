@@ -15,6 +15,7 @@ from agentdescent.diffs import Diff, State, Strategy, apply_diffs
 from agentdescent.engine.context import AcceptanceContext, Context, ProposalContext
 from agentdescent.engine.executor import Crew, Executor
 from agentdescent.engine.observers import Observer
+from agentdescent.engine.snapshots import Snapshot
 from agentdescent.errors import (
     AgentDescentError,
     CallError,
@@ -182,6 +183,7 @@ __all__ = [
     "Settings",
     "Setup",
     "SingleHead",
+    "Snapshot",
     "Spec",
     "SpecError",
     "StaleAction",

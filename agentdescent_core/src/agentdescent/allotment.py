@@ -32,7 +32,9 @@ def allot(plan: Plan, evaluations: int | None) -> Allotment:
     split, sampling = plan.split, plan.settings.sampling
     if plan.candidate is not None:
         sealed = len(split.test)
-        return Allotment(0, sealed if evaluations is None else min(sealed, evaluations // 2))
+        return Allotment(
+            0, sealed if evaluations is None else min(sealed, evaluations // plan.sides)
+        )
     sizes = (_with_test if sampling.open_test else _without_test)(split, evaluations)
     if sampling.gate_size is None or sizes.is_empty:
         return sizes

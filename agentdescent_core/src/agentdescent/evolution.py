@@ -87,6 +87,7 @@ def evolve(
     search_seed: int | None = None,
     gate_size: int | None = None,
     open_test: bool = True,
+    earlier_looks: int = 0,
     repeats: int | None = None,
     solved_threshold: float | None = None,
     # Stopping
@@ -118,7 +119,8 @@ def evolve(
     `max_wait` is the longest, in seconds, to sleep for a subscription's usage limit to reset.
 
     `open_test=False` leaves the test sealed and unpaid, and scores the result on the whole gate
-    instead. `candidate` is a state to test against the start, with no search.
+    instead. `candidate` is a state to test against the start, with no search: `tasks` may then be
+    empty, beside `test_tasks`. Each of `earlier_looks`, its tests elsewhere, halves the level.
 
     `prices` is `{"input", "cached", "output"}` in dollars per million tokens, or one such mapping
     for each model's name. `usd_per_call` is the most that a call with no known price can cost.

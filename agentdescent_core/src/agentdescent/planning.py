@@ -18,7 +18,7 @@ from agentdescent.plugins.registry import plugin
 from agentdescent.policies import Policies, Rules
 from agentdescent.settings import KEYWORDS, AggregatorConfig, Settings, validated
 from agentdescent.sharing import DataParallel
-from agentdescent.splits import search_order, split_tasks
+from agentdescent.splits import Split, all_sealed, search_order, split_tasks
 from agentdescent.tasks import Task
 
 if TYPE_CHECKING:
@@ -55,9 +55,7 @@ def make_plan(tasks: Iterable[Task], actors: Actors, keywords: Mapping[str, Any]
     strategy, strategy_is_cards = _chosen_strategy(card, users, start)
     if strategy_is_cards and needs_oracle(settings.guards, actors.oracle):
         _check_plain_to_oracle(card.name, strategy)
-    split = split_tasks(
-        tasks, settings.sampling, merged.get("gate_tasks"), merged.get("test_tasks")
-    )
+    split = _split(list(tasks), settings, merged)
     rules = _rules(card, _slots(explicit.get("policies")), "aggregator_factory" in explicit)
     _check_rules(rules, settings, strategy)
     parallel = merged.get("parallel") or DataParallel()
@@ -76,6 +74,13 @@ def make_plan(tasks: Iterable[Task], actors: Actors, keywords: Mapping[str, Any]
         card_calls=card.overrides.calls,
         candidate=_candidate(explicit.get("candidate"), settings, strategy),
     )
+
+
+def _split(tasks: list[Task], settings: Settings, keywords: Mapping[str, Any]) -> Split:
+    gate, test = keywords.get("gate_tasks"), keywords.get("test_tasks")
+    if "candidate" in keywords and test and not tasks and not gate:
+        return all_sealed(test)
+    return split_tasks(tasks, settings.sampling, gate, test)
 
 
 def _check_plain_to_oracle(card: str, strategy: Strategy) -> None:

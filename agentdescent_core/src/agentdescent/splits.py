@@ -59,6 +59,19 @@ def split_tasks(
     return Split(tuple(train), tuple(gate), tuple(test), given, tuple(warnings))
 
 
+def all_sealed(tasks: Iterable[Task]) -> Split:
+    """For a run that makes no search, and so needs nothing to learn from."""
+    test = tuple(tasks)
+    _check(test, fewest=1)
+    return Split((), (), test, test_is_given=True)
+
+
+def unseen(tasks: Iterable[Task], seen: Iterable[Task]) -> list[Task]:
+    """Those that are neither twins of a seen case nor in a group with one."""
+    links = {link for task in seen for link in _links(task)}
+    return [task for task in tasks if links.isdisjoint(_links(task))]
+
+
 def search_order(split: Split, sampling: Sampling) -> tuple[Task, ...]:
     """The train tasks, in the order in which the search meets them."""
     if sampling.search_seed is None:
@@ -81,14 +94,14 @@ def stratified(tasks: Sequence[Task], seed: int | str) -> list[Task]:
     return [shuffled[i] for i in sorted(range(len(shuffled)), key=places.__getitem__)]
 
 
-def _check(tasks: Sequence[Task]) -> None:
+def _check(tasks: Sequence[Task], fewest: int = FEWEST_TASKS) -> None:
     for task in tasks:
         if not isinstance(task, Task):
             raise DataError(
                 f"Expected a Task, not {task!r:.60}. tasks_from() turns rows into tasks."
             )
-    if len(tasks) < FEWEST_TASKS:
-        raise DataError(f"A run needs at least {FEWEST_TASKS} cases, and there are {len(tasks)}.")
+    if len(tasks) < fewest:
+        raise DataError(f"A run needs at least {fewest} cases, and there are {len(tasks)}.")
     repeated, times = Counter(str(task.id) for task in tasks).most_common(1)[0]
     if times > 1:
         raise DataError(f"The id {repeated!r} is used by {times} cases. Ids must be unique.")
@@ -165,8 +178,7 @@ def _without_leaks(seen: Sequence[Task], test: Sequence[Task]) -> tuple[list[Tas
             raise DataError(
                 f"Case {task.id} is must_pass, so it cannot be sealed. Move it to train."
             )
-    links = {link for task in seen for link in _links(task)}
-    clean = [task for task in test if links.isdisjoint(_links(task))]
+    clean = unseen(test, seen)
     if len(clean) == len(test):
         return clean, []
     return clean, [

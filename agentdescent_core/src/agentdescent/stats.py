@@ -132,8 +132,11 @@ def confirmable_gain(cases: int, churn: float = 0.1) -> float | None:
 
 
 def cases_to_settle(differences: Sequence[float]) -> int | None:
-    """About how many more cases would confirm the gain seen so far, if it is real."""
+    """About how many fresh cases would confirm the gain seen so far, if it is real.
+
+    They are judged alone and as a second look, at 2.5%, and succeed four times in five.
+    """
     z = Comparison(differences).z
     if z <= 0:
         return None
-    return max(1, math.ceil(len(differences) * ((2.8 / z) ** 2 - 1)))
+    return max(FEWEST_TO_CONFIRM + 1, math.ceil(len(differences) * (3.08 / z) ** 2))

@@ -12,7 +12,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     (folder / "prompt.txt").write_text(START)
     write_tickets("cases.csv")
-    write_spec()
+    write_spec(evolve={"rounds": 1})
     return folder
 
 

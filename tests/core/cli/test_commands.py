@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agentdescent.cli import COMMANDS
-from support.cli import MODELS, RULE, START, cli, cli_process, refusal, write_spec
+from support.cli import MODELS, RULE, START, cli, finished_run, refusal, write_spec
 from support.model_server import error
 
 ROLES = [("agent", "solver"), ("reflect", "proposer")]
@@ -59,7 +59,7 @@ def test_each_report_on_a_run_agrees(server):
 
 
 def test_a_store_of_its_own_is_named_in_the_next_command(server):
-    shown = cli("evolve", "spec.json", "--store", "my runs").out
+    shown = cli("evolve", "spec.json", "--store", "my runs", "--rounds", 0).out
     assert shown.endswith(" --store 'my runs'\n")
     assert cli("status", "--json").json["runs"] == []
     assert len(cli("status", "--store", "my runs", "--json").json["runs"]) == 1
@@ -215,23 +215,19 @@ def test_the_probe_makes_exactly_one_call(server):
     assert "--model" in refusal("doctor", "--probe")
 
 
-def test_the_demo_ends_with_what_it_learned():
-    assert cli_process("demo").out.splitlines()[-2:] == [
+def test_the_demo_ends_with_what_it_learned_and_can_be_kept_and_applied():
+    assert cli("demo", "--dir", "demo").out.splitlines()[-2:] == [
         "held-out reward: 1.000 outcomes: {'committed': 1}",
         "what it learned: rules.md -> 'COLUMN: amount'",
     ]
-
-
-def test_the_demo_can_be_kept_and_applied():
-    ran = cli("demo", "--dir", "demo", "--algorithm", "plain", "--json").json
+    [ran] = cli("status", "--store", "demo", "--json").json["runs"]
     cli("apply", ran["run_id"], "--store", "demo")
     assert Path("demo/csv-totals/rules.md").read_text() == "COLUMN: amount\n"
     assert "in use" in refusal("demo", "--dir", "demo")
 
 
 def test_no_run_starts_inside_a_rollout(server, monkeypatch):
-    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
-    spent = len(server.requests)
+    run_id = finished_run("prompt.txt", "New.")
     monkeypatch.setenv("AGENTDESCENT_NESTED", "1")
     for words in (
         ["evolve", "spec.json", "--detach"],
@@ -240,7 +236,7 @@ def test_no_run_starts_inside_a_rollout(server, monkeypatch):
         ["demo"],
     ):
         assert "AGENTDESCENT_NESTED" in refusal(*words)
-    assert len(server.requests) == spent
+    assert not server.requests
 
 
 @pytest.mark.parametrize(

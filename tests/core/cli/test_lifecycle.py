@@ -1,22 +1,32 @@
 """Detached, killed, cancelled and resumed runs, in real processes."""
 
+import itertools
 import json
 import os
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
 
+from agentdescent import runs
 from agentdescent.result import RoundInfo
 from agentdescent.runs.progress import Progress
 from agentdescent.runs.recorder import ROUNDS_KEPT, Recorder
 from agentdescent.runs.reports import statuses
 from agentdescent.runs.store import Store
-from support.cli import COMMAND, RULE, START, cli, refusal, ticket_model, wait_until, write_spec
+from support.cli import (
+    RULE,
+    START,
+    cli,
+    finished_run,
+    refusal,
+    ticket_model,
+    wait_until,
+    write_spec,
+)
 
 WORKERS = 4
 
@@ -56,6 +66,10 @@ def folder_of(run_id):
     return Path(os.environ["AGENTDESCENT_HOME"], "runs", run_id)
 
 
+def stored(run_id):
+    return json.loads((folder_of(run_id) / "progress.json").read_text())
+
+
 def detached(hold):
     started = cli("evolve", "spec.json", "--detach", "--json").json
     assert started["state"] == status(started["run_id"])["state"] == "running"
@@ -71,6 +85,8 @@ def test_a_detached_run_is_followed_to_its_end(server, hold, project):
     assert "still running" in cli("diagnose", run_id).out
     for command in ("status", "show", "diagnose"):
         assert "no change kept yet" in cli(command, run_id).out
+    wait_until(lambda: stored(run_id)["snapshot"]["usage"]["calls"] >= 10)
+    assert stored(run_id)["snapshot"]["budgets"] == {"max_calls": status(run_id)["max_calls"]}
     assert "no result yet" in refusal("apply", run_id)
     assert "running already" in refusal("resume", run_id, "--max-calls", 999)
     assert "running already" in refusal("resume", run_id, "--detach")
@@ -103,17 +119,28 @@ def test_a_killed_run_has_failed_and_resumes_without_the_users_files(server, hol
     assert "is gone" in refusal("apply", run_id)
 
 
-def test_cancel_waits_for_the_calls_that_are_paid_for(server, hold):
-    run_id, _ = detached(hold)
-    with subprocess.Popen([*COMMAND, "cancel", run_id, "--json"], stdout=subprocess.PIPE) as cancel:
-        wait_until(lambda: "stopping" in status(run_id)["note"])
-        hold.release()
-        assert json.load(cancel.stdout)["was_running"]
-    wait_until(lambda: status(run_id)["state"] == "cancelled")
-    assert cli("show", run_id, "--json").json["final_reward"] is None
+def during_a_call(server, action):
+    """Do something to the run in this process, while its third call waits for its answer."""
 
-    assert cli("resume", run_id, "--detach", "--json").json["state"] == "running"
-    assert cli("watch", run_id, "--json").json["verdict"] == "improved"
+    def answer(request):
+        if next(numbers) == 2:
+            action(Store().all()[0].id)
+        return ticket_model(request)
+
+    numbers, server.answer = itertools.count(), answer
+
+
+def test_cancel_waits_for_the_calls_that_are_paid_for(server):
+    def cancel(run_id):
+        assert runs.cancel(run_id, wait=0)["was_running"]
+        wait_until(lambda: "stopping" in runs.status()["runs"][0]["note"])
+
+    during_a_call(server, cancel)
+    ended = cli("evolve", "spec.json", "--json", code=1).json
+    assert (ended["state"], ended["final_reward"]) == ("cancelled", None)
+
+    assert cli("resume", ended["run_id"], "--detach", "--json").json["state"] == "running"
+    assert cli("watch", ended["run_id"], "--json").json["verdict"] == "improved"
     solved = [json.dumps(body) for body in server.bodies if body["model"] == "solver"]
     assert len(solved) == len(set(solved))
 
@@ -146,32 +173,35 @@ def test_the_record_keeps_an_early_change_and_forgets_a_retry(tmp_path):
     assert recorder.progress.note == "searching"
 
 
-def test_cancel_now_does_not_wait_for_a_call_that_hangs(hold):
-    run_id, _ = detached(hold)
-    assert cli("cancel", run_id, "--now", "--json").json["state"] == "cancelled"
+def test_cancel_now_does_not_wait_for_a_call_that_hangs(server):
+    def cancel_and_hang(run_id):
+        runs.cancel(run_id, now=True, wait=0)
+        server.closing.wait()
+
+    during_a_call(server, cancel_and_hang)
+    assert cli("evolve", "spec.json", "--json", code=1).json["state"] == "cancelled"
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
-def test_a_signal_stops_the_run_cleanly(hold, name):
-    def as_in_a_terminal():
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_stops_the_run_cleanly(server, number):
+    def send(run_id):
+        assert callable(signal.getsignal(number)), "the signal would end this process"
+        os.kill(os.getpid(), number)
+        wait_until(lambda: "stopping" in runs.status()["runs"][0]["note"])
 
-    words = [*COMMAND, "evolve", "spec.json", "--json"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, preexec_fn=as_in_a_terminal) as process:
-        try:
-            assert hold.reached.wait(120)
-            process.send_signal(getattr(signal, name))
-            wait_until(lambda: "stopping" in cli("status").out)
-        finally:
-            hold.release()
-        ended = json.load(process.stdout)
-    assert (process.returncode, ended["state"], ended["rendered"]) == (1, "cancelled", START)
+    during_a_call(server, send)
+    before = signal.signal(number, signal.SIG_DFL)
+    try:
+        ended = cli("evolve", "spec.json", "--json", code=1).json
+    finally:
+        signal.signal(number, before)
+    assert (ended["state"], ended["rendered"]) == ("cancelled", START)
 
 
-def test_a_process_that_took_over_the_id_is_neither_the_run_nor_signalled(server):
-    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+def test_a_process_that_took_over_the_id_is_neither_the_run_nor_signalled():
+    run_id = finished_run("prompt.txt", "New.")
     file = folder_of(run_id) / "progress.json"
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
+    with subprocess.Popen(["head", "-1"], stdin=subprocess.PIPE) as other:
         stale = json.loads(file.read_text()) | {"state": "running", "pid": other.pid}
         file.write_text(json.dumps(stale))
         cancelled = cli("cancel", run_id, "--now", "--json").json
@@ -195,7 +225,7 @@ def test_a_budget_counts_the_whole_run_and_is_remembered(server):
 
 
 def test_a_stored_spec_names_the_defaults_that_it_ran_with(server):
-    write_spec(algorithm=None, evolve={})
+    write_spec(algorithm=None, evolve={"rounds": 0})
     ran = cli("evolve", "spec.json", "--json").json
     stored = json.loads((folder_of(ran["run_id"]) / "spec.json").read_text())
     assert stored["algorithm"] == ran["algorithm"]
@@ -209,8 +239,8 @@ def test_a_grader_beside_the_spec_is_found_from_anywhere(server, project):
     assert cli("evolve", "project/spec.json", "--json").json["baseline_reward"] == 0.5
 
 
-def test_a_damaged_run_does_not_hide_the_others(server):
-    damaged, sound = (cli("evolve", "spec.json", "--json").json["run_id"] for _ in range(2))
+def test_a_damaged_run_does_not_hide_the_others():
+    damaged, sound = (finished_run("prompt.txt", "New.") for _ in range(2))
     (folder_of(damaged) / "run.json").write_text('{"format": 99}')
     states = {run["run_id"]: run["state"] for run in cli("status", "--json").json["runs"]}
     assert states == {damaged: "failed", sound: "done"}
@@ -221,7 +251,7 @@ def test_a_damaged_run_does_not_hide_the_others(server):
 def test_no_key_reaches_the_store_or_the_terminal(server, monkeypatch):
     monkeypatch.setenv("GATEWAY", "gateway-pass-123")
     headers = {"X-Api-Key": {"from_env": "GATEWAY"}}
-    write_spec(agent={"ref": "openai:solver", "extra_headers": headers})
+    write_spec(agent={"ref": "openai:solver", "extra_headers": headers}, evolve={"rounds": 0})
     outcomes = [cli("plan", "spec.json", "--json"), cli("evolve", "spec.json", "--json")]
     assert server.requests[0].headers["x-api-key"] == "gateway-pass-123"
 

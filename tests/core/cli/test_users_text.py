@@ -1,11 +1,23 @@
 """Whatever a user's text holds, it is sent, shown and written as it is."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
-from support.cli import RULE, START, cli, cli_process, write_spec
+from support.cli import RULE, START, cli, write_spec
 
 TRICKY = "[bold red]x[/nope] :smile: \x1b[2J\x1b]0;title\x07"
 SHOWN = r"[bold red]x[/nope] :smile: \x1b[2J\x1b]0;title\x07"
+EVOLVE_THEN_APPLY = """
+import contextlib
+from agentdescent import runs
+from agentdescent.cli import main
+with contextlib.suppress(SystemExit):
+    main(["evolve", "spec.json"])
+main(["apply", runs.status()["runs"][0]["run_id"]])
+"""
 
 
 def proposing(server, text):
@@ -30,9 +42,10 @@ def test_text_is_utf8_under_the_c_locale(server, project):
     proposing(server, f"{start}✓ {RULE}")
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
-    assert f"+✓ {RULE}" in cli_process("evolve", "spec.json", **ascii_only).out
+    command = [sys.executable, "-c", EVOLVE_THEN_APPLY]
+    done = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=True)
+    assert f"+✓ {RULE}" in done.stdout.decode()
     assert start in server.requests[0].prompt
-    cli_process("apply", cli("status", "--json").json["runs"][0]["run_id"], **ascii_only)
     assert (project / "prompt.txt").read_bytes() == f"{start}✓ {RULE}\n".encode()
 
 
@@ -49,10 +62,11 @@ def test_a_windows_file_keeps_its_form(server, project, encoding):
     assert (project / "prompt.txt").read_bytes() == saved(f"{START}{RULE}\n")
 
 
-def test_a_model_that_prints_does_not_spoil_the_json(project):
+def test_a_model_that_prints_does_not_spoil_the_json(project, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
     (project / "noisy_model.py").write_text("def answer(prompt):\n    print('hi')\n    return 'x'")
     agent = {"ref": "noisy_model:answer", "call": False}
     write_spec(agent=agent, reflect=None, allow=["noisy_model"])
-    outcome = cli_process("evolve", "spec.json", "--json")
+    outcome = cli("evolve", "spec.json", "--json", "--rounds", 0)
     assert outcome.json["state"] == "done"
     assert "hi" in outcome.err

@@ -27,15 +27,7 @@ def show_run(terminal: Terminal, run_id: str) -> None:
 @contextlib.contextmanager
 def showing_progress(terminal: Terminal) -> Iterator[dict[str, Any]]:
     """Gives `observers` and `on_start` for one run, which then shows as under `evolve`."""
-    from agentdescent.cli.grades_view import GradesReview
-    from agentdescent.cli.progress import progress_display
-    from agentdescent.runs.progress import earlier_progress
-    from agentdescent.runs.store import Store
+    from agentdescent.cli.running import live_view
 
-    with progress_display(terminal.side) as display:
-
-        def begin(run_id: str) -> None:
-            display.begin(run_id, earlier_progress(Store(terminal.store).get(run_id).folder))
-
-        review = GradesReview(terminal, display.paused, ask=False)
-        yield {"observers": [display, review], "on_start": begin}
+    with live_view(terminal) as hooks:
+        yield hooks

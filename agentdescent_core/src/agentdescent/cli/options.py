@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 
 import click
 
+__all__ = ["PATH", "algorithm", "budgets", "executor"]
+"""Those that a plugin may use."""
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
@@ -81,11 +84,43 @@ budgets = _together(
     click.option("--prices", metavar="IN,OUT", callback=_prices, help="Dollars per 1M tokens."),
 )
 
+
+def _on_cluster(ctx: click.Context, option: click.Parameter, name: str | None) -> Any:
+    if (address := ctx.meta.pop("agentdescent.cluster", None)) is None:
+        return name
+    if name not in (None, "ray"):
+        raise click.BadParameter("--cluster is the address of a Ray cluster, so it needs ray.")
+    return {"ref": "ray", "address": address}
+
+
+executor = _together(
+    click.option(
+        "--executor",
+        metavar="NAME",
+        callback=_on_cluster,
+        help="Where rollouts run: threads, processes or ray.",
+    ),
+    click.option(
+        "--cluster",
+        metavar="ADDRESS",
+        is_eager=True,
+        expose_value=False,
+        callback=lambda ctx, option, address: ctx.meta.update({"agentdescent.cluster": address}),
+        help="Run rollouts on this Ray cluster.",
+    ),
+)
+
+
 model = _together(
     click.option("--model", "--agent", "model", metavar="MODEL", help="Such as openai:NAME."),
     click.option("--base-url", metavar="URL", help="The API's address."),
     click.option("--key-env", metavar="NAME", help="The variable that holds the API key."),
     _pairs_option("--model-param", "A request parameter of the solver, such as temperature=0."),
+)
+
+other_models = _together(
+    click.option("--reflect", metavar="MODEL", help="Another model for proposals."),
+    click.option("--judge-model", metavar="MODEL", help="The model that grades."),
 )
 
 _folders = _together(
@@ -102,13 +137,12 @@ _folders = _together(
 drafting = _together(
     click.option("--kind", help="What the target is. By default it is guessed."),
     model,
-    click.option("--reflect", metavar="MODEL", help="Another model for proposals."),
+    other_models,
     _pairs_option("--reflect-param", "A request parameter of the proposer."),
     click.option("--score", metavar="NAME", help="A scorer. By default one is picked."),
     click.option("--score-file", metavar="PATH", help="Score this file that the agent writes."),
     _command_option("--score-cmd", "Score with this program."),
     click.option("--rubric", metavar="TEXT", help="Have a model grade answers by this."),
-    click.option("--judge-model", metavar="MODEL", help="The model that grades."),
     click.option(
         "--role",
         type=click.Choice(["user", "system", "developer"]),
@@ -123,6 +157,7 @@ drafting = _together(
     params,
     budgets,
     rounds,
+    executor,
     click.option("--max-chars", type=int, help="The longest that the result may be."),
     click.option("--workers", type=int, help="Rollouts in each round."),
     click.option("--seed", type=int, help="Seeds the split and the search."),

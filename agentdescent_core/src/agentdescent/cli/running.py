@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agentdescent.cli.grades_view import GradesReview, show_grades
 from agentdescent.cli.progress import progress_display
 from agentdescent.cli.result_view import show_result
 from agentdescent.cli.terminal import Terminal
+from agentdescent.engine.budget import SOLVE
 from agentdescent.runs import background
-from agentdescent.runs.diagnosis import CONCLUDE, next_commands
+from agentdescent.runs.diagnosis import CONCLUDE, confirmation_in_words, next_commands
 from agentdescent.runs.driving import drive
-from agentdescent.runs.planning import ready_plan
-from agentdescent.runs.progress import Progress, calls_in_words
+from agentdescent.runs.progress import Progress, calls_in_words, has_answered
 from agentdescent.runs.reports import standing, summary
 from agentdescent.runs.store import StoredRun
-
-__all__ = ["drive_here", "exit_code", "launch", "ready_plan", "report", "show_next"]
 
 _PURPOSES = {
     "apply": "To write the result, after a backup",
     "resume": "To go on, repeating no finished call",
     "conclude": "To search no more, but gate the undecided edits and get a verdict",
+    "eval": "To settle it on fresh cases, with no search",
     "watch": "To follow it",
     "cancel": "To stop it",
 }
@@ -31,7 +31,7 @@ _PURPOSES = {
 def launch(
     terminal: Terminal,
     run: StoredRun,
-    limits: Mapping[str, Any],
+    changes: Mapping[str, Any],
     *,
     detach: bool,
     ask: bool = False,
@@ -41,25 +41,26 @@ def launch(
     With `ask`, the user can stop it after a judge's first grades.
     """
     if not detach:
-        drive_here(terminal, run, limits, ask=ask and not terminal.as_json)
+        with live_view(terminal, ask=ask and not terminal.as_json) as hooks:
+            drive(run, changes, **hooks)
         return exit_code(report(terminal, run, grades=False))
 
     def show() -> None:
         terminal.line(f"run {run.id} is running in the background.")
         if isinstance(score := run.spec().score, Mapping) and "rubric" in score:
             terminal.line("Check the judge's first grades, which watch and show will print.")
-        show_next(terminal, next_commands(run.id, Progress(), None))
+        show_next(terminal, next_commands(run, Progress(), None))
 
-    terminal.emit(background.detach(run, limits), show)
+    terminal.emit(background.detach(run, changes), show)
     return 0
 
 
-def drive_here(
-    terminal: Terminal, run: StoredRun, limits: Mapping[str, Any], *, ask: bool = False
-) -> None:
+@contextlib.contextmanager
+def live_view(terminal: Terminal, *, ask: bool = False) -> Iterator[dict[str, Any]]:
+    """Gives the `observers` and the `on_start` that show one run as it goes."""
     with progress_display(terminal.side) as display:
         review = GradesReview(terminal, display.paused, ask=ask)
-        drive(run, limits, lambda progress: display.begin(run.id, progress), [display, review])
+        yield {"observers": [display, review], "on_start": display.begin}
 
 
 def report(terminal: Terminal, run: StoredRun, *, diff: bool = True, grades: bool = True) -> str:
@@ -72,6 +73,8 @@ def report(terminal: Terminal, run: StoredRun, *, diff: bool = True, grades: boo
             show_grades(terminal, progress.grades)
         if result is not None:
             show_result(terminal, result, document.get("diff", ""))
+        for test in document["confirmations"]:
+            terminal.line(confirmation_in_words(test), "bold")
         if progress.state != "done":
             terminal.line(
                 f"run {run.id}: {progress.state}, after {calls_in_words(progress.calls)}."
@@ -80,9 +83,9 @@ def report(terminal: Terminal, run: StoredRun, *, diff: bool = True, grades: boo
             terminal.line(f"{progress.note}; {progress.standing}.")
         if progress.error:
             terminal.error(progress.error)
-        inline = ["--to", "FILE"] if document["target"] is None else []
-        commands = next_commands(run.id, progress, result)
-        show_next(terminal, [[*c, *inline] if c[0] == "apply" else c for c in commands])
+        show_next(terminal, next_commands(run, progress, result))
+        if progress.state == "failed" and progress.calls and not has_answered(run.folder, SOLVE):
+            terminal.line("If the model's name or address is wrong, add --model or --base-url.")
 
     terminal.emit(document, show)
     return str(document["state"])

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import io
 import json
+import os
 import re
 import shlex
 import sys
@@ -97,7 +98,9 @@ class Terminal:
 
 
 def _console(file: Any) -> Console:
-    return Console(file=file, highlight=False, width=None if file.isatty() else _PIPED_WIDTH)
+    width = None if file.isatty() else _PIPED_WIDTH
+    plain = bool(os.environ.get("NO_COLOR"))  # By itself, rich would still write bold and dim.
+    return Console(file=file, highlight=False, width=width, color_system=None if plain else "auto")
 
 
 def with_terminal(command: Callable[..., int | None]) -> Callable[..., None]:

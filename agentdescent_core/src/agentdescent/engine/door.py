@@ -74,6 +74,7 @@ class Door:
         self.at_work: dict[Visit, None] = {}
         self.stopped: RunStopped | None = None
         self.run_is_over = False
+        self.last_error: str | None = None
         around = in_an_actor()
         self.outer: Outer | None = Outer(around, self.close) if around else None
 
@@ -336,6 +337,7 @@ class Door:
         self._journal.end_call(number, ending)
         if ending.counted:
             self._budget.record(number, ending)
+            self.last_error = ending.error or self.last_error
             self._observer.on_call(self._budget.usage.calls)
 
     def _fail(self, error: Exception) -> NoReturn:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
+from agentdescent.engine.event_loop import ActorLoop
 from agentdescent.scope import SCOPE, WORKING, Scope
-
-if TYPE_CHECKING:
-    import asyncio
 
 
 class Executor(Protocol):
@@ -35,10 +32,10 @@ class Threads:
     """Actors run in this process. `async def` ones share one event loop, as their clients must."""
 
     def __init__(self) -> None:
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._lock = threading.Lock()
+        self._loop = ActorLoop()
 
     def start(self, actors: Mapping[str, Callable[..., Any]], slots: int) -> Crew:
+        self._loop.watch_the_callers()
         return self
 
     def call(self, function: Callable[..., Any], args: Sequence[Any], scope: Scope) -> Any:
@@ -46,37 +43,10 @@ class Threads:
         WORKING[key := object()] = scope
         try:
             value = function(*args)
-            return self._await(value) if hasattr(value, "__await__") else value
+            return self._loop.wait(value) if hasattr(value, "__await__") else value
         finally:
             del WORKING[key]
             SCOPE.reset(token)
 
     def close(self) -> None:
-        if self._loop is not None:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._loop = None
-
-    def _await(self, awaitable: Awaitable[Any]) -> Any:
-        import asyncio
-
-        with self._lock:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                threading.Thread(target=_serve, args=[self._loop], daemon=True).start()
-        value, error = asyncio.run_coroutine_threadsafe(_outcome(awaitable), self._loop).result()
-        if error is not None:
-            raise error
-        return value
-
-
-async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
-    # Returned, not raised: a KeyboardInterrupt would end the loop with others still waiting.
-    try:
-        return await awaitable, None
-    except BaseException as error:
-        return None, error
-
-
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    loop.run_forever()
-    loop.close()
+        self._loop.close()

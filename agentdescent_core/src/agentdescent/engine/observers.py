@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from agentdescent.candidates import Rollout
+    from agentdescent.engine.snapshots import Snapshot
     from agentdescent.result import EvolutionResult, Grade, RoundInfo
 
 
 class Observer:
     """Override what you need. `on_call` and `on_note` may come from any thread."""
+
+    def on_start(self, look: Callable[[], Snapshot]) -> None:
+        """Before any call. `look()` says where the run stands, from any thread and at any time."""
 
     def on_call(self, calls: int) -> None:
         """A call has ended; `calls` have been made in all."""
@@ -41,6 +45,10 @@ class RoundCallback(Observer):
 class Broadcast(Observer):
     def __init__(self, observers: Sequence[Observer]) -> None:
         self._observers = observers
+
+    def on_start(self, look: Callable[[], Snapshot]) -> None:
+        for observer in self._observers:
+            observer.on_start(look)
 
     def on_call(self, calls: int) -> None:
         for observer in self._observers:

@@ -16,6 +16,7 @@ from agentdescent.engine.opening import measure_start
 from agentdescent.engine.reporting import build_result
 from agentdescent.engine.rounds import Rounds
 from agentdescent.engine.services import Plan, Services
+from agentdescent.engine.snapshots import Lookout
 from agentdescent.engine.steps import Steps
 from agentdescent.engine.stops import RunStopped
 from agentdescent.engine.storage import open_storage
@@ -40,6 +41,7 @@ def execute(
         stack.enter_context(stopping_on_interrupt(services))
         stack.enter_context(keeping_time(services))
         services.budget.set_clock(services.budget.seconds + time.monotonic() - started)
+        observer.on_start(Lookout(services))
         run = Run(services)
         try:
             result = services.strands.run(run.to_the_end)

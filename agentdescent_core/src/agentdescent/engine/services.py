@@ -71,6 +71,11 @@ class Plan:
     candidate: Mapping[str, str] | None
     """A state to test against the start, in place of a search."""
 
+    @property
+    def sides(self) -> int:
+        """How many versions the test scores: one, where the candidate is the start itself."""
+        return 1 if self.candidate == self.strategy.initial() else 2
+
 
 @dataclass
 class Progress:

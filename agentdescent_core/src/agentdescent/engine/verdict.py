@@ -93,7 +93,7 @@ def _level_of_look(run: Services, final: Candidate) -> float:
     if look not in looks:
         looks.append(look)
         run.checkpoint()
-    return LEVEL / 2.0 ** looks.index(look)
+    return LEVEL / 2.0 ** (run.settings.sampling.earlier_looks + looks.index(look))
 
 
 def _score(run: Services, start: Candidate, final: Candidate) -> list[Task]:

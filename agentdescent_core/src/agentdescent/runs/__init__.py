@@ -10,6 +10,7 @@ user's modules and change the working directory. A server gives each such call i
 from agentdescent.runs.catalog import describe_algorithm, list_algorithms
 from agentdescent.runs.demos import demo
 from agentdescent.runs.documents import read_document, write_document
+from agentdescent.runs.measuring import confirm, read_cases, score
 from agentdescent.runs.operations import (
     apply,
     cancel,
@@ -25,7 +26,7 @@ from agentdescent.runs.operations import (
 )
 from agentdescent.runs.planning import draft_spec, plan
 from agentdescent.runs.reading import Run, applied_paths, open_run
-from agentdescent.runs.sequels import evolve_from, export, verify, verify_since
+from agentdescent.runs.sequels import evolve_from, export, verify_since
 from agentdescent.runs.store import home
 from agentdescent.spec.confinement import confined_reads, readable
 
@@ -35,6 +36,7 @@ __all__ = [
     "apply",
     "cancel",
     "confined_reads",
+    "confirm",
     "demo",
     "describe_algorithm",
     "diagnose",
@@ -48,14 +50,15 @@ __all__ = [
     "list_algorithms",
     "open_run",
     "plan",
+    "read_cases",
     "read_document",
     "readable",
     "resume",
+    "score",
     "show",
     "start",
     "status",
     "undo",
-    "verify",
     "verify_since",
     "write_document",
 ]

@@ -21,10 +21,10 @@ from agentdescent.files.versions import (
     with_texts,
 )
 from agentdescent.files.writing_back import check_fits
-from agentdescent.result import EvolutionResult
+from agentdescent.result import Verdict
 from agentdescent.runs.backups import Applied, Record, applies_of, holding, record_apply
 from agentdescent.runs.progress import Progress
-from agentdescent.runs.reports import outcome, standing
+from agentdescent.runs.reports import latest_verdict, outcome, standing
 from agentdescent.runs.store import Store, StoredRun
 
 
@@ -63,7 +63,8 @@ def apply_run(
         return new
 
     report = _write(store, run_id, path, wanted, dry_run=dry_run, backup=backup)
-    return {**report, "verdict": result.verdict, "warnings": [*_doubts(progress, result)]}
+    verdict = latest_verdict(run, result)
+    return {**report, "verdict": verdict, "warnings": [*_doubts(progress, verdict)]}
 
 
 def apply_copy(
@@ -146,12 +147,12 @@ def _conflict(path: Path, start: Version, now: Version) -> Conflict:
     )
 
 
-def _doubts(progress: Progress, result: EvolutionResult) -> Iterator[str]:
+def _doubts(progress: Progress, verdict: Verdict) -> Iterator[str]:
     if progress.state != "done":
         yield f"The run did not finish ({progress.state}). This is the best that it had reached."
-    if result.verdict == "worse":
+    if verdict == "worse":
         yield "The verdict is worse: the result scored below the start on the sealed cases."
-    elif result.verdict == "unconfirmed":
+    elif verdict == "unconfirmed":
         yield "The verdict is unconfirmed: no sealed test shows that the result is better."
-    elif result.verdict == "unchanged":
+    elif verdict == "unchanged":
         yield "The verdict is unchanged: the run kept no edit."

@@ -19,10 +19,10 @@ from agentdescent.runs.store import StoredRun
 _STARTED = "started"
 
 
-def detach(run: StoredRun, limits: Mapping[str, Any]) -> dict[str, Any]:
+def detach(run: StoredRun, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Start or resume the run. Returns once it is running, and raises what kept it from that."""
     # -P: a file in the user's folder must not shadow a module.
-    command = [sys.executable, "-P", "-m", __package__, str(run.folder), json.dumps(limits)]
+    command = [sys.executable, "-P", "-m", __package__, str(run.folder), json.dumps(changes)]
     with run.log.open("ab") as log:
         process = subprocess.Popen(
             command,
@@ -40,7 +40,7 @@ def detach(run: StoredRun, limits: Mapping[str, Any]) -> dict[str, Any]:
     return {"run_id": run.id, "state": "running", "pid": process.pid}
 
 
-def drive_detached(folder: str, limits: str) -> None:
+def drive_detached(folder: str, changes: str) -> None:
     """The other side of `detach`."""
     warnings.simplefilter("ignore", RunWarning)  # The result holds them.
     with os.fdopen(os.dup(1), "w", encoding="utf-8", errors="replace") as parent:
@@ -54,7 +54,7 @@ def drive_detached(folder: str, limits: str) -> None:
                 pass
 
         try:
-            drive(StoredRun(Path(folder)), json.loads(limits), lambda _: tell(_STARTED))
+            drive(StoredRun(Path(folder)), json.loads(changes), on_start=lambda _: tell(_STARTED))
         except AgentDescentError as error:
             if parent.closed:
                 raise

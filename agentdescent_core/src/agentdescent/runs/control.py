@@ -6,6 +6,8 @@ import time
 from typing import Any
 
 from agentdescent.engine.observers import Observer
+from agentdescent.engine.snapshots import Snapshot
+from agentdescent.result import Usage
 from agentdescent.runs.progress import STOP_REQUESTS, read_progress
 from agentdescent.runs.reports import status
 from agentdescent.runs.store import StoredRun
@@ -17,8 +19,9 @@ CANCEL_PATIENCE = 30.0
 def follow(run: StoredRun, observer: Observer) -> None:
     """Tell the observer what the run does, until it ends."""
     last_round, note, has_graded = -1, "", False
+    progress = read_progress(run.folder)
+    observer.on_start(lambda: progress.snapshot or Snapshot(Usage(calls=progress.calls)))
     while True:
-        progress = read_progress(run.folder)
         if progress.grades and not has_graded:
             observer.on_grades(progress.grades)
             has_graded = True
@@ -32,6 +35,7 @@ def follow(run: StoredRun, observer: Observer) -> None:
         if progress.note != note:
             observer.on_note(note := progress.note)
         time.sleep(POLL)
+        progress = read_progress(run.folder)
 
 
 def cancel(run: StoredRun, *, now: bool = False, wait: float = CANCEL_PATIENCE) -> dict[str, Any]:

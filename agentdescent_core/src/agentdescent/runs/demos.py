@@ -22,7 +22,7 @@ from agentdescent.spec.model import load_spec
 def demo(algorithm: str | None = None) -> dict[str, Any]:
     """Run a card's example on the main thread, and keep nothing. Returns what `show` does."""
     with demo_run(algorithm, {}, None, None) as run:
-        drive(run, {}, lambda progress: None)
+        drive(run, {})
         return summary(run)
 
 

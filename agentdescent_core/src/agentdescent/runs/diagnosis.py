@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from agentdescent.plugins.registry import registry
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.progress import Progress, calls_in_words
-from agentdescent.runs.reports import standing
+from agentdescent.runs.reports import confirmations, latest_verdict, standing
 from agentdescent.runs.store import StoredRun
 from agentdescent.stats import cases_to_settle
 
@@ -18,7 +19,7 @@ CONCLUDE = ["--rounds", "1"]
 _ENDINGS = {
     "target_reward": "It reached target_reward on the gate cases.",
     "patience": "It ran out of patience: the last gate decisions brought no gain.",
-    "tested": "It made no search: it only tested the candidate that it was given.",
+    "tested": "It made no search: it only tested the version that it was given.",
     "converged": "It had nothing left to try: further rounds needed no new call.",
 }
 _REJECTIONS = {
@@ -35,33 +36,52 @@ def diagnose(run: StoredRun) -> dict[str, Any]:
     progress, result = standing(run)
     findings = [_ending(progress, result)]
     if result is not None:
-        findings += [*_verdict(result), *_search(result), *result.warnings]
+        findings += [*_verdict(result), *map(confirmation_in_words, confirmations(run))]
+        findings += [*_search(result), *result.warnings]
     log = run.log.read_text("utf-8", "replace").splitlines() if run.log.exists() else []
     return {
         "run_id": run.id,
         "state": progress.state,
         "stop_reason": result and result.stop_reason,
         "findings": findings,
-        "next": next_commands(run.id, progress, result),
+        "next": next_commands(run, progress, result),
         "log": log[-LOG_LINES:],
     }
 
 
 def next_commands(
-    run_id: str, progress: Progress, result: EvolutionResult | None
+    run: StoredRun, progress: Progress, result: EvolutionResult | None
 ) -> list[list[str]]:
+    run_id = run.id
     if progress.state == "running":
         return [["watch", run_id], ["cancel", run_id]]
     if progress.state == "failed" or result is None:
         return [["resume", run_id]]
-    changed = result.rendered != result.initial and result.verdict != "worse"
-    commands = [["apply", run_id]] if changed else []
+    verdict = latest_verdict(run, result)
+    changed = result.rendered != result.initial and verdict != "worse"
+    place = ["--to", "FILE"] if run.origin().target is None else []
+    commands = [["apply", run_id, *place]] if changed else []
     if progress.state == "cancelled":
         conclude = [["resume", run_id, *CONCLUDE]] if result.edits else []
         return [["resume", run_id], *conclude, *commands]
-    if _is_limit(result.stop_reason) and result.verdict != "improved":
+    if verdict == "unconfirmed" and registry().find("eval", "commands"):
+        commands.insert(0, ["eval", "--against", run.origin().confirms or run_id, "--data", "NEW"])
+    if _is_limit(result.stop_reason) and verdict != "improved":
         commands.append(["resume", run_id, f"--{result.stop_reason.replace('_', '-')}", "MORE"])
     return commands
+
+
+def confirmation_in_words(test: Mapping[str, Any]) -> str:
+    if test["interval"] is None:
+        return (
+            f"Run {test['run_id']}, a test on fresh cases, has no verdict: it is {test['state']}."
+        )
+    (low, high), share = test["interval"], 100 * (1 - test["level"])
+    return (
+        f"Later, on {test['cases']} fresh cases, {test['verdict']}: "
+        f"{test['baseline_reward']:.3f} -> {test['final_reward']:.3f} "
+        f"({share:g}% interval {low:+.3f} to {high:+.3f}; run {test['run_id']})."
+    )
 
 
 def _is_limit(stop_reason: str) -> bool:
@@ -91,7 +111,7 @@ def _verdict(result: EvolutionResult) -> Iterator[str]:
         yield "The result passed the gate, but is worse on the sealed cases. Do not apply it."
     elif result.verdict == "unconfirmed":
         more = cases_to_settle([case.change for case in result.cases])
-        advice = f" About {more} more would settle it." if more else ""
+        advice = f" About {more} fresh cases would settle it." if more else ""
         yield f"{len(result.cases)} sealed cases cannot tell the change from chance.{advice}"
     elif result.final_reward == 1:
         yield "The start already passes every sealed case. To learn anything, add harder ones."

@@ -18,23 +18,28 @@ from agentdescent.runs.progress import (
     sole_driver,
 )
 from agentdescent.runs.recorder import Recorder
+from agentdescent.runs.reports import is_complete, summary
+from agentdescent.runs.resuming import ready_job
 from agentdescent.runs.store import StoredRun
 from agentdescent.spec.job import Job
+
+OnStart = Callable[[str], object]
+"""Is told the run's id, before any call."""
 
 _STATES: dict[str, State] = {"error": "failed", "cancelled": "cancelled"}
 
 
 def drive(
     run: StoredRun,
-    limits: Mapping[str, Any],
-    on_start: Callable[[Progress], object],
+    changes: Mapping[str, Any],
     observers: Sequence[Observer] = (),
+    on_start: OnStart | None = None,
 ) -> None:
-    """Start or resume the run, under the `limits` that are not `None`, and save how it ends."""
+    """Start or resume the run, and save how it ends. `changes` are those of `resume`."""
     try:
         with sole_driver(run.folder):
             spent = journalled_calls(run.folder)
-            job = _ready_job(run, limits, spent)
+            job = ready_job(run, changes)
             cap = job.plan.settings.limits.max_calls
             earlier = earlier_progress(run.folder)
             progress = Progress(calls=spent, max_calls=cap, pid=os.getpid())
@@ -43,7 +48,8 @@ def drive(
             recorder.save()
             try:
                 with recorder.listening():
-                    on_start(progress)
+                    if on_start is not None:
+                        on_start(run.id)
                     _finish(run, _result_of(run, job, [recorder, *observers]), progress)
             except (KeyboardInterrupt, Exception) as error:
                 _note_failure(progress, error)
@@ -55,16 +61,16 @@ def drive(
         run.discard_if_never_started()
 
 
-def _ready_job(run: StoredRun, limits: Mapping[str, Any], spent: int) -> Job:
-    if spent and limits.get("max_calls") is not None and limits["max_calls"] <= spent:
-        raise InputError(
-            f"max_calls counts the whole run, which has made {spent} calls. Give more than that."
-        )
-    spec = run.spec().changed(limits)
-    job = run.job(spec)
-    job.check()
-    run.save_spec(spec)
-    return job
+def to_the_end(
+    run: StoredRun,
+    changes: Mapping[str, Any],
+    observers: Sequence[Observer],
+    on_start: OnStart | None,
+) -> dict[str, Any]:
+    """Drive it, unless it has nothing left to do. Returns what `show` does."""
+    if not is_complete(run, changes):
+        drive(run, changes, observers, on_start)
+    return summary(run)
 
 
 def _result_of(run: StoredRun, job: Job, observers: Sequence[Observer]) -> EvolutionResult:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from agentdescent.errors import InputError
 from agentdescent.runs import control, diagnosis, reports, undoing
 from agentdescent.runs.applying import apply_copy, apply_run
 from agentdescent.runs.background import detach
-from agentdescent.runs.driving import drive
+from agentdescent.runs.driving import OnStart, to_the_end
 from agentdescent.runs.planning import ready_plan
 from agentdescent.runs.store import Store
 from agentdescent.spec.job import compose
@@ -36,7 +36,7 @@ def evolve(
     spec: Spec,
     *,
     observers: Sequence[Observer] = (),
-    on_start: Callable[[str], object] = lambda run_id: None,
+    on_start: OnStart | None = None,
     store: Path | None = None,
 ) -> dict[str, Any]:
     """As `start`, but here and to the end, on the main thread. Returns what `show` does.
@@ -45,19 +45,14 @@ def evolve(
     """
     job = compose(spec)
     ready_plan(job)
-    run = Store(store).create(job)
-    drive(run, {}, lambda progress: on_start(run.id), observers)
-    return reports.summary(run)
+    return to_the_end(Store(store).create(job), {}, observers, on_start)
 
 
 def finish(
     run_id: str, *, observers: Sequence[Observer] = (), store: Path | None = None, **limits: Any
 ) -> dict[str, Any]:
     """As `resume`, but here and to the end, on the main thread. Returns what `show` does."""
-    run = Store(store).get(run_id)
-    if not reports.is_complete(run, limits):
-        drive(run, limits, lambda progress: None, observers)
-    return reports.summary(run)
+    return to_the_end(Store(store).get(run_id, or_unstarted=True), limits, observers, None)
 
 
 def status(
@@ -92,7 +87,7 @@ def cancel(
 
 def resume(run_id: str, *, store: Path | None = None, **limits: Any) -> dict[str, Any]:
     """Go on in the background. `limits`, such as `max_calls`, count the whole run."""
-    run = Store(store).get(run_id)
+    run = Store(store).get(run_id, or_unstarted=True)
     return reports.status(run) if reports.is_complete(run, limits) else detach(run, limits)
 
 

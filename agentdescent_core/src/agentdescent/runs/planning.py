@@ -14,9 +14,9 @@ from agentdescent.spec.model import Spec, load_spec
 from agentdescent.spec.preview import preview
 
 
-def plan(spec: Spec, *, candidate: Path | None = None) -> dict[str, Any]:
-    """What the spec would do and cost. With `candidate`, what `verify` would."""
-    return preview(compose(spec, candidate=candidate and candidate.expanduser().resolve()))
+def plan(spec: Spec) -> dict[str, Any]:
+    """What the spec would do and cost."""
+    return preview(compose(spec))
 
 
 def ready_plan(job: Job) -> dict[str, Any]:
@@ -36,12 +36,12 @@ def draft_spec(
     """
     job = draft_job(target, cases, Wishes(**wishes), out.parent if out else Path.cwd())
     document = preview(job)
-    backup = write_spec(job.spec, out, force=force) if out else None
+    backup = _write_spec(job.spec, out, force=force) if out else None
     paths = {"path": out and str(out), "backup": backup and str(backup)}
     return {**paths, "spec": job.spec.fields(), **document}
 
 
-def write_spec(spec: Spec, out: Path, *, force: bool) -> Path | None:
+def _write_spec(spec: Spec, out: Path, *, force: bool) -> Path | None:
     """Write a spec. Returns the backup of a different file that was there."""
     text = json.dumps(spec.fields(), indent=2, ensure_ascii=False) + "\n"
     if out.is_dir():

@@ -7,14 +7,16 @@ No process id is trusted, since ids are reused.
 from __future__ import annotations
 
 import contextlib
+import json
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from agentdescent.engine.snapshots import Snapshot
 from agentdescent.engine.storage import JOURNAL
 from agentdescent.errors import InputError
 from agentdescent.result import Grade, RoundInfo
@@ -41,6 +43,7 @@ class Progress:
     """The latest round, after those before it that kept a change."""
     grades: list[Grade] = field(default_factory=list)
     """A judge's first few."""
+    snapshot: Snapshot | None = None
 
     @property
     def standing(self) -> str:
@@ -101,12 +104,28 @@ def read_progress(folder: Path) -> Progress:
 
 def journalled_calls(folder: Path) -> int:
     """Every call that was begun. After a crash, `progress.json` may lag behind this."""
+    return int(_from_journal(folder, "SELECT count(*) FROM calls WHERE counted") or 0)
+
+
+def has_answered(folder: Path, role: str) -> bool:
+    """Whether any call in that role, such as `solve`, gave an answer."""
+    query = "SELECT 1 FROM calls WHERE role = ? AND counted AND ended AND error IS NULL LIMIT 1"
+    return bool(_from_journal(folder, query, role))
+
+
+def own_looks(folder: Path) -> int:
+    """How many times the run has opened its sealed test."""
+    stored = _from_journal(folder, "SELECT value FROM latest WHERE name = 'progress'")
+    return len(json.loads(stored)["looks"]) if stored else 0
+
+
+def _from_journal(folder: Path, query: str, *values: str) -> Any:
     uri = f"{(folder / 'ledger' / JOURNAL).as_uri()}?mode=ro"
     try:
         with contextlib.closing(sqlite3.connect(uri, uri=True)) as journal:
-            return int(journal.execute("SELECT count(*) FROM calls WHERE counted").fetchone()[0])
+            return (journal.execute(query, values).fetchone() or [None])[0]
     except sqlite3.Error:
-        return 0
+        return None
 
 
 def _try_lock(folder: Path) -> BaseFileLock | None:

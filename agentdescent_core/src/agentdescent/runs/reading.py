@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from agentdescent.files.versions import diff_of
+from agentdescent.files.versions import Version, diff_of, read_version
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.backups import applies_of
 from agentdescent.runs.reports import outcome, standing
 from agentdescent.runs.store import Store, StoredRun
+from agentdescent.settings import Settings
 from agentdescent.spec.model import Spec
 from agentdescent.spec.preview import preview
+from agentdescent.splits import split_tasks, unseen
+from agentdescent.tasks import Task
+from agentdescent.text import matches_glob
 
 
 class Run:
@@ -44,6 +49,32 @@ class Run:
     def result(self) -> EvolutionResult | None:
         """`None` while it runs, and if it ended without one."""
         return standing(self._stored)[1]
+
+    def cases(self) -> list[Task]:
+        """Its own copy of them."""
+        return self._stored.cases().all
+
+    def unseen(self, cases: Sequence[Task]) -> list[Task]:
+        """Those that its search cannot have seen: no twin of them was a train or a gate case."""
+        own = self._stored.cases()
+        if not own.tasks:
+            return [*cases]
+        split = split_tasks(
+            own.tasks, Settings.of(self.spec().settings).sampling, own.gate, own.test
+        )
+        return unseen(cases, [*split.train, *split.gate])
+
+    def version_at(self, path: Path) -> Literal["start", "result", "other"]:
+        """What a file or a folder holds now. Files that no model sees do not count."""
+        result, start, hidden = self.result(), self._stored.start(), self.spec().hidden
+
+        def seen(version: Version) -> Version:
+            return {name: c for name, c in version.items() if not matches_glob(name, hidden)}
+
+        now = seen(read_version(path))
+        if result is not None and now == seen(outcome(start, result)):
+            return "result"
+        return "start" if now == seen(start) else "other"
 
     def diff(self) -> str:
         """From the target as the run found it to the result. Empty while there is none."""

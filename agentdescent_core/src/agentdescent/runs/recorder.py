@@ -6,12 +6,13 @@ import _thread
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from agentdescent.engine.observers import Observer
+from agentdescent.engine.snapshots import Snapshot
 from agentdescent.errors import InputError
 from agentdescent.result import Grade, RoundInfo
 from agentdescent.runs.documents import write_document
@@ -27,6 +28,10 @@ class Recorder(Observer):
         self._folder = folder
         self._saved: dict[str, Any] = {}
         self._ended = threading.Event()
+        self._look: Callable[[], Snapshot] | None = None
+
+    def on_start(self, look: Callable[[], Snapshot]) -> None:
+        self._look = look
 
     def on_call(self, calls: int) -> None:
         self.progress.calls = calls
@@ -45,6 +50,8 @@ class Recorder(Observer):
             self.progress.note = "searching"  # A note of a retry is out of date by now.
 
     def save(self) -> None:
+        if self._look is not None:
+            self.progress.snapshot = _in_whole_seconds(self._look())
         fields = asdict(self.progress)
         if fields != self._saved:
             write_document(self._folder / PROGRESS, fields)
@@ -69,6 +76,12 @@ class Recorder(Observer):
             if heard < sum((self._folder / name).exists() for name in STOP_REQUESTS):
                 heard += 1
                 _press_ctrl_c()
+
+
+def _in_whole_seconds(now: Snapshot) -> Snapshot:
+    """So that a run which only waits is not written anew at every tick."""
+    left = now.seconds_left and now.seconds_left // 1
+    return replace(now, usage=replace(now.usage, seconds=now.usage.seconds // 1), seconds_left=left)
 
 
 def _press_ctrl_c(*_: object) -> None:

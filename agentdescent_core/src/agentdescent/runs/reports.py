@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from agentdescent.errors import InputError
 from agentdescent.files.versions import LONE_FILE, Version, diff_of, with_texts
-from agentdescent.result import EvolutionResult
+from agentdescent.result import EvolutionResult, Verdict
 from agentdescent.runs.progress import Progress, read_progress
 from agentdescent.runs.store import Store, StoredRun
+from agentdescent.stats import LEVEL
 
 _BRIEF = ("run_id", "state", "calls")
 _HEADLINE = ("verdict", "baseline_reward", "final_reward", "stop_reason")
@@ -28,6 +30,7 @@ def status(run: StoredRun) -> dict[str, Any]:
 def summary(run: StoredRun, *, diff: bool = True) -> dict[str, Any]:
     progress, result = standing(run)
     head = {**_status(run, progress, result), "ledger": str(run.ledger)}
+    head |= {"confirms": run.origin().confirms, "confirmations": confirmations(run)}
     if result is None:
         return {**head, "rendered": None, "interval": None, "edits": [], "warnings": []}
     fields = asdict(result)
@@ -43,10 +46,45 @@ def standing(run: StoredRun) -> tuple[Progress, EvolutionResult | None]:
     return progress, None if progress.state == "running" else run.result()
 
 
-def is_complete(run: StoredRun, limits: Mapping[str, Any]) -> bool:
-    """Whether resuming under these limits has nothing to do."""
-    is_done = read_progress(run.folder).state == "done"
-    return is_done and all(limit is None for limit in limits.values())
+def result_files(run: StoredRun) -> Version:
+    result = standing(run)[1]
+    if result is None:
+        raise InputError(f"Run {run.id} has no result yet. Resume it, or let it end.")
+    return outcome(run.start(), result)
+
+
+def confirmations(run: StoredRun) -> list[dict[str, Any]]:
+    """The tests on fresh cases of the result that it has now, oldest first."""
+    found = []
+    for other in run.confirmations():
+        with contextlib.suppress(InputError):  # It was deleted, or the run is going on.
+            if other.candidate() == result_files(run):
+                found.append(_confirmation(other))
+    return found
+
+
+def _confirmation(run: StoredRun) -> dict[str, Any]:
+    progress, result = standing(run)
+    keys = ("verdict", "baseline_reward", "final_reward", "interval")
+    return {
+        "run_id": run.id,
+        "state": progress.state,
+        **{key: getattr(result, key, None) for key in keys},
+        "cases": len(result.cases) if result else 0,
+        "level": LEVEL / 2 ** run.spec().evolve.get("earlier_looks", 0),
+    }
+
+
+def latest_verdict(run: StoredRun, result: EvolutionResult) -> Verdict:
+    """The run's own, unless a test on fresh cases has since decided."""
+    later = (test["verdict"] for test in reversed(confirmations(run)))
+    return next((verdict for verdict in later if verdict in ("improved", "worse")), result.verdict)
+
+
+def is_complete(run: StoredRun, changes: Mapping[str, Any]) -> bool:
+    """Whether resuming with these changes has nothing to do."""
+    is_done = run.is_listed and read_progress(run.folder).state == "done"
+    return is_done and all(change in (None, {}) for change in changes.values())
 
 
 def outcome(start: Version, result: EvolutionResult) -> Version:

@@ -21,6 +21,9 @@ from agentdescent.spec.data import Cases
 from agentdescent.spec.job import Job, compose
 from agentdescent.spec.model import Spec, load_spec
 
+KEPT = "kept"
+"""Marks a run that has not begun, and is kept for `resume` to start."""
+
 
 def home() -> Path:
     return Path(os.environ.get("AGENTDESCENT_HOME") or "~/.agentdescent").expanduser()
@@ -35,6 +38,8 @@ class Origin:
     """The folder that the spec's paths are relative to."""
     target: str | None
     """`None` for an inline prompt."""
+    confirms: str | None = None
+    """The run whose result this one tests on fresh cases."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,10 @@ class StoredRun:
             raise InputError(f"The run's copy of its target, {snapshot}, is missing.")
         return read_version(snapshot)
 
+    def candidate(self) -> Version | None:
+        """Only in a run that tests a given version."""
+        return next(map(read_version, self.folder.glob("candidate/*")), None)
+
     def spec(self) -> Spec:
         base = Path(self.origin().base)
         fields = load_spec(self.folder / "spec.json").fields()
@@ -99,21 +108,39 @@ class StoredRun:
         result.save(self.folder / "result.json")
 
     def discard_if_never_started(self) -> None:
-        if not (self.folder / PROGRESS).exists() and not self.ledger.exists():
+        if not any((self.folder / name).exists() for name in (PROGRESS, KEPT, self.ledger.name)):
             shutil.rmtree(self.folder, ignore_errors=True)
+
+    def keep_unstarted(self) -> StoredRun:
+        (self.folder / KEPT).touch()
+        return self
+
+    def confirmations(self) -> list[StoredRun]:
+        """The runs that tested its result on fresh cases, oldest first, deleted ones included."""
+        marks = sorted(self.folder.glob("confirmations/*"))
+        return [StoredRun(self.folder.with_name(mark.name.partition("_")[2])) for mark in marks]
+
+    def add_confirmation(self, other: StoredRun) -> None:
+        mark = self.folder / "confirmations" / f"{len(self.confirmations()):03}_{other.id}"
+        mark.parent.mkdir(exist_ok=True)
+        mark.touch()
+
+    @property
+    def is_listed(self) -> bool:
+        return (self.folder / PROGRESS).exists()
 
 
 class Store:
     def __init__(self, root: Path | None = None) -> None:
         self.root = (root or home()).expanduser().resolve()
 
-    def create(self, job: Job, candidate: Version | None = None) -> StoredRun:
+    def create(self, job: Job) -> StoredRun:
         """Store all that the job needs. The run is listed once a process drives it."""
         target = job.setup.target and job.setup.target.resolve()
         if target and self.root.is_relative_to(target):
             raise InputError(f"The store {self.root} is inside the target. Pass another --store.")
         start = read_version(target) if target else {}
-        return self.keep(job.pinned_spec(), job.cases, target, start, candidate)
+        return self.keep(job.pinned_spec(), job.cases, target, start)
 
     def keep(
         self,
@@ -121,14 +148,14 @@ class Store:
         cases: Cases,
         target: Path | None,
         start: Version,
-        candidate: Version | None,
+        candidate: Version | None = None,
+        confirms: str | None = None,
     ) -> StoredRun:
         """A run that takes `start` for what `target` holds."""
         now = datetime.now(UTC)
         run = StoredRun(self.new_folder("runs", f"{now:%Y%m%d-%H%M%S}"))
-        origin = Origin(
-            now.isoformat(timespec="seconds"), str(spec.base), str(target) if target else None
-        )
+        created = now.isoformat(timespec="seconds")
+        origin = Origin(created, str(spec.base), str(target) if target else None, confirms)
         try:
             write_document(run.folder / "run.json", asdict(origin))
             write_document(run.folder / "cases.json", cases.kept_in(run.folder / "inputs").fields())
@@ -163,8 +190,9 @@ class Store:
         """Oldest first."""
         return [StoredRun(file.parent) for file in sorted(self.root.glob(f"runs/*/{PROGRESS}"))]
 
-    def get(self, run_id: str) -> StoredRun:
-        runs = {run.id: run for run in self.all()}
+    def get(self, run_id: str, *, or_unstarted: bool = False) -> StoredRun:
+        kept = self.root.glob(f"runs/*/{KEPT}") if or_unstarted else ()
+        runs = {run.id: run for run in (*(StoredRun(file.parent) for file in kept), *self.all())}
         if run_id not in runs:
             recent = list(runs)[-10:]
             hint = choices_hint(run_id, recent) if runs else "It holds none: check --store."

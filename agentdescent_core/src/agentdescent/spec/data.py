@@ -56,7 +56,12 @@ class Cases:
 
 
 def load_cases(
-    spec: Spec, setup: Setup, *, needs_gold: bool, criteria_suffice: bool = False
+    spec: Spec,
+    setup: Setup,
+    *,
+    needs_gold: bool,
+    criteria_suffice: bool = False,
+    needs_train: bool = True,
 ) -> Cases:
     data, gold_files = spec.data, set[Path]()
     if setup.tasks:
@@ -81,7 +86,7 @@ def load_cases(
     for part, path in (("gate", data.gate_path), ("test", data.test_path)):
         if path is not None:
             parts[part] += read(_read(spec, path), path, f"{part}-")[1]
-    if not parts["train"]:
+    if needs_train and not parts["train"]:
         raise DataError(f"{table.source}: the {columns.split} column marks no case as train.")
     cases = Cases(columns, parts["train"], parts["gate"], parts["test"], _warnings(table, columns))
     _check_inputs(cases.all, {*gold_files, *answer_files(spec)})

@@ -68,6 +68,7 @@ def draft_job(target: Path, data: Path, wishes: Wishes, base: Path) -> Job:
             repeats=wishes.repeats,
             rounds=wishes.rounds,
             n_workers=wishes.workers,
+            executor=wishes.executor,
             usd_per_call=wishes.usd_per_call,
             prices=wishes.prices,
             **wishes.limits,

@@ -13,6 +13,8 @@ def generous_cap(plan: Plan, calls_per_case: int) -> int | None:
     """A call budget for a spec that sets none, so that `plan` can promise a bound."""
     rounds, split = _rounds(plan), plan.split
     gate, workers = len(split.gate or split.train), plan.settings.workers.n_workers
+    if plan.candidate is not None:  # As much again for retries.
+        return 2 * plan.sides * len(split.test) * calls_per_case
     if plan.card_calls is not None:
         return 2 * _by_the_card(plan.card_calls, plan, gate, len(split.test), calls_per_case)
     if rounds is None:
@@ -30,7 +32,7 @@ def likely_calls(
     """
     figures = [cap]
     if plan.candidate is not None:
-        return 2 * sizes.test * calls_per_case
+        return plan.sides * sizes.test * calls_per_case
     if plan.card_calls is not None:
         figures.append(_by_the_card(plan.card_calls, plan, sizes.gate, sizes.test, calls_per_case))
     if (rounds := _rounds(plan)) is not None and (plan.card_calls is None or rounds_are_given):

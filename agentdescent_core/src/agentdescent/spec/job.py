@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from agentdescent.cards import BuildContext, Overrides
+from agentdescent.diffs import apply_diffs
 from agentdescent.engine.pricing import check_bounded
 from agentdescent.engine.services import Plan
 from agentdescent.errors import FatalCallError, InputError, SpecError
 from agentdescent.evolution import evolve
+from agentdescent.files import read_text
 from agentdescent.models import Message, Model, Reply
 from agentdescent.planning import BuiltCard, actors_of, build_card, make_plan
 from agentdescent.plugins.registry import plugin
@@ -32,6 +34,7 @@ NO_MODEL = (
     'No model is named. Pass --model, or set "agent" in the spec, as in "openai:MODEL". '
     'A skill needs an agent, such as "claude-code".'
 )
+_PACE = ("repeats", "n_workers", "max_concurrency")
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class Job(Parts):
     def problems(self) -> list[str]:
         """Why it cannot start yet, such as a missing key."""
         models = (self.agent, self.reflect, self.scoring.judge)
+        if self.plan.candidate is not None:  # Nothing is proposed.
+            models = (self.solver if self.has_solver else None, None, self.scoring.judge)
         found = [model.problem() for model in models if isinstance(model, Model)]
         nested = nesting_refusal()
         problems = dict.fromkeys(
@@ -77,6 +82,8 @@ class Job(Parts):
 
     def _unbounded_cost(self) -> list[str]:
         payees = {"run": self.solver, "propose": self.reflect, "reward": self.scoring.reward}
+        if self.plan.candidate is not None:
+            del payees["propose"]
         try:
             check_bounded(payees, self.plan.settings.limits)
         except InputError as error:
@@ -110,7 +117,13 @@ def run_spec(spec: Spec | Mapping[str, Any], **keywords: Any) -> EvolutionResult
     return compose(spec if isinstance(spec, Spec) else Spec.of(spec)).run(**keywords)
 
 
-def parts_of(spec: Spec, cases: Cases | None = None, *, criteria_suffice: bool = False) -> Parts:
+def parts_of(
+    spec: Spec,
+    cases: Cases | None = None,
+    *,
+    criteria_suffice: bool = False,
+    needs_train: bool = True,
+) -> Parts:
     """With `criteria_suffice`, cases that have a column of criteria need no golds."""
     with field("kind"):
         kind: Kind = plugin("kinds", spec.kind)
@@ -122,7 +135,7 @@ def parts_of(spec: Spec, cases: Cases | None = None, *, criteria_suffice: bool =
     with field("score"):
         scoring = own_scoring(spec, setup.scores) if setup.scores else scoring_of(spec, reflect)
     needs = {"needs_gold": scoring.scorer is not None, "criteria_suffice": criteria_suffice}
-    cases = cases or load_cases(spec, setup, **needs)
+    cases = cases or load_cases(spec, setup, **needs, needs_train=needs_train)
     if cases.private and (wider := with_hidden(given, cases.private)).hidden != spec.hidden:
         spec, setup = wider, kind.compose(wider, agent, reflect)
     return Parts(spec, kind, agent, reflect, setup, scoring, cases)
@@ -132,16 +145,15 @@ def compose(spec: Spec, cases: Cases | None = None, candidate: Path | None = Non
     """`cases` that are loaded already stand in for the spec's data.
 
     With `candidate`, another version of the target, the job only tests that against the target.
+    With `cases` that hold none to train on, and no candidate, it only scores the target.
     """
     with noting_refs() as named:
-        job = _job(parts_of(spec, cases))
-    if candidate is not None:
-        job = _only_testing(job, candidate)
+        job = _job(parts_of(spec, cases), candidate)
     others = [*named, job.keywords["oracle"], *vars(job.plan.rules).values()]
     return replace(job, programs=_programs(job, others))
 
 
-def _job(parts: Parts) -> Job:
+def _job(parts: Parts, candidate: Path | None) -> Job:
     spec = parts.spec
     with field("algorithm"):
         card = build_card(spec.algorithm, BuildContext(spec, parts.reflect, parts.setup.strategy))
@@ -154,6 +166,13 @@ def _job(parts: Parts) -> Job:
         "oracle": oracle_of(spec, parts.reflect),
     }
     keywords = _keywords(spec, parts, card)
+    if candidate is not None or not parts.cases.tasks:
+        # Sealed cases run the text that the user would apply, so the card only sets the pace.
+        pace = {name: value for name, value in card.overrides.knobs.items() if name in _PACE}
+        card = BuiltCard(card.name, Overrides(knobs=pace))
+        keywords |= {"algorithm": card, "candidate": _state_at(candidate, parts), "open_test": True}
+        keywords |= dict.fromkeys(["policies", "parallel", "asynchronous"])
+        actors |= dict.fromkeys(["propose", "suggest"])
     plan = make_plan(parts.cases.tasks, actors_of(parts.scoring.reward, None, **actors), keywords)
     limits = plan.settings.limits
     if limits.max_calls is None and (cap := generous_cap(plan, calls_per_case(plan, parts))):
@@ -164,20 +183,16 @@ def _job(parts: Parts) -> Job:
     return Job(**vars(parts), card=card, plan=plan, keywords=keywords | actors)
 
 
-def _only_testing(job: Job, candidate: Path) -> Job:
-    """Sealed cases run the text that the user would apply, so the card has no part in this."""
-    other = job.kind.compose(job.spec.changed(target=str(candidate)), job.agent, job.reflect)
-    settings, card = job.plan.settings, BuiltCard(job.card.name, Overrides())
-    keywords = {
-        **job.keywords,
-        **dict.fromkeys(["policies", "parallel"]),
-        "algorithm": card,
-        "candidate": other.strategy.initial(),
-        "repeats": settings.sampling.repeats,
-        "max_concurrency": settings.workers.slots,
-    }
-    plan = make_plan(job.cases.tasks, job.plan.actors, keywords)
-    return replace(job, card=card, plan=plan, keywords=keywords)
+def _state_at(candidate: Path | None, parts: Parts) -> dict[str, str]:
+    """The state that another version of the target stands for, or else the target's own."""
+    strategy = parts.setup.strategy
+    if candidate is None:
+        return strategy.initial()
+    if parts.setup.tasks:  # Its target names a slot, so a file can only hold a rule's text.
+        diff = strategy.to_diff(strategy.initial(), read_text(candidate), "user", 0, "candidate")
+        return apply_diffs(strategy.initial(), [diff] if diff else [])
+    other = parts.spec.changed(target=str(candidate))
+    return parts.kind.compose(other, parts.agent, parts.reflect).strategy.initial()
 
 
 def _programs(parts: Parts, others: Sequence[Any]) -> list[list[str]]:

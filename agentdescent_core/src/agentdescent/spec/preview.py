@@ -52,7 +52,7 @@ def preview(job: Job) -> dict[str, Any]:
         "cases_used": vars(sizes),
         "calls_per_case": calls_per_case(plan, job),
         "cases_digest": cases_digest(job.cases.all),
-        "samples": [_sample(task) for task in split.train[:SAMPLES]],
+        "samples": [_sample(task) for task in (split.train or split.test)[:SAMPLES]],
         **_request(job),
         "confirmable_gain": confirmable_gain(sizes.test),
         "rounds": plan.settings.stopping.rounds,
@@ -68,7 +68,7 @@ def _sample(task: Task) -> dict[str, Any]:
 
 
 def _request(job: Job) -> dict[str, Any]:
-    strategy, task = job.plan.strategy, job.plan.split.train[0]
+    strategy, task = job.plan.strategy, (job.plan.split.train or job.plan.split.test)[0]
     identity = job.agent.identity() if isinstance(job.agent, Model) else {}
     return {
         "request": as_messages(job.setup.request(strategy.render(strategy.initial()), task)),
@@ -89,6 +89,8 @@ def _warnings(job: Job) -> Iterator[str]:
         if criteria := job.cases.columns.criteria:
             yield f"The column {criteria!r} is not used: only a judge reads it. Pass --rubric."
     _check_criteria(job)
+    if job.plan.sides == 1:  # It only scores the target.
+        return
     strategy, cap = job.plan.strategy, job.plan.settings.guards.max_chars
     if cap and (size := len(strategy.render(strategy.initial()))) >= cap:
         yield (

@@ -86,7 +86,7 @@ def _priced_requests(job: Job) -> tuple[list[tuple[Quote, int]], tuple[Quote, in
     """Some requests to the solver and the judge, and one to the proposer, with reply lengths."""
     limits, strategy = job.plan.settings.limits, job.plan.strategy
     start, wording = strategy.render(strategy.initial()), " " * PROPOSER_WORDING
-    tasks, solving = job.plan.split.train[:CASES_PRICED], []
+    tasks, solving = (job.plan.split.train or job.plan.split.test)[:CASES_PRICED], []
     for task in tasks:
         reply = SHORT_REPLY_TOKENS + len(gold_text(task) or "") // BYTES_PER_TOKEN
         price = quote(job.solver, job.setup.request(start, task), limits)
@@ -95,6 +95,8 @@ def _priced_requests(job: Job) -> tuple[list[tuple[Quote, int]], tuple[Quote, in
         if job.scoring.judge:
             judging = quote(job.scoring.judge, wording + task.prompt, limits)
             solving.append((judging, SHORT_REPLY_TOKENS))
+    if job.plan.candidate is not None:  # Nothing is proposed.
+        return solving, solving[0]
     is_tree = hasattr(strategy, "files")
     shown, written = (start[:TREE_SHOWN], start[:TREE_EDIT]) if is_tree else (start, start)
     proposing = quote(job.reflect, wording + shown + tasks[0].prompt, limits)

@@ -39,6 +39,7 @@ class Wishes:
     param: Mapping[str, Any] = field(default_factory=dict)
     rounds: int | None = None
     workers: int | None = None
+    executor: Any = None
     seed: int | None = None
     repeats: int | None = None
     prompt_column: str | None = None

@@ -7,10 +7,11 @@ import click
 
 from agentdescent.cli import options
 from agentdescent.cli.result_view import show_result
-from agentdescent.cli.running import drive_here, exit_code
+from agentdescent.cli.running import exit_code, live_view
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.demos import demo_run
+from agentdescent.runs.driving import drive
 from agentdescent.runs.reports import summary
 
 
@@ -23,7 +24,8 @@ def demo(terminal: Terminal, folder: Path | None, algorithm: str | None, param: 
     """Run the real loop on a small skill, offline. Only the model is replaced, by a program."""
     with demo_run(algorithm, param, folder, terminal.store) as run:
         terminal.line(run.spec().name or "")
-        drive_here(terminal, run, {})
+        with live_view(terminal) as hooks:
+            drive(run, {}, **hooks)
         document, result = summary(run), run.result()
     if document["error"]:
         terminal.error(document["error"])

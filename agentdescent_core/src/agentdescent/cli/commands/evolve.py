@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from agentdescent.cli import options
-from agentdescent.cli.running import launch, ready_plan
+from agentdescent.cli.running import launch
 from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.runs.planning import ready_plan
 from agentdescent.runs.store import Store
 from agentdescent.spec.drafting import adjusted
 from agentdescent.spec.job import compose
@@ -24,6 +25,7 @@ from agentdescent.spec.model import load_spec
 @options.params
 @options.budgets
 @options.rounds
+@options.executor
 @with_terminal
 def evolve(terminal: Terminal, spec: Path, yes: bool, detach: bool, **flags: Any) -> int:
     """Run SPEC. The target is read, and never written."""

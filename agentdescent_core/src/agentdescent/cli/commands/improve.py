@@ -7,11 +7,12 @@ import click
 
 from agentdescent.cli import options
 from agentdescent.cli.plan_view import show_plan
-from agentdescent.cli.running import launch, ready_plan
+from agentdescent.cli.running import launch
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.errors import InputError
 from agentdescent.runs.store import Store
 from agentdescent.spec.drafting import Wishes, draft_job
+from agentdescent.spec.preview import preview
 
 
 @click.command()
@@ -27,7 +28,15 @@ def improve(
 ) -> int:
     """Improve the prompt or folder at PATH against CASES: plan, ask, run and show the result."""
     job = draft_job(path, cases, Wishes(**wishes), Path.cwd())
-    show_plan(terminal, ready_plan(job))
+    plan = preview(job)
+    if plan["problems"]:
+        kept = Store(terminal.store).create(job).keep_unstarted()
+        advice = (
+            "Nothing was spent, and your settings are kept. To start once that is mended, with any "
+            f"other --model or budget: {terminal.command('resume', kept.id)}"
+        )
+        raise InputError("\n".join([*plan["problems"], advice]))
+    show_plan(terminal, plan)
     if not yes and not _confirmed():
         raise InputError("Not started, and nothing was spent. Pass --yes to start without asking.")
     terminal.line()

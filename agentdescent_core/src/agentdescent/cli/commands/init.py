@@ -5,11 +5,9 @@ from typing import Any
 
 import click
 
+from agentdescent import runs
 from agentdescent.cli import options
 from agentdescent.cli.terminal import Terminal, with_terminal
-from agentdescent.runs.planning import write_spec
-from agentdescent.spec.drafting import Wishes, draft_job
-from agentdescent.spec.preview import preview
 
 
 @click.command()
@@ -21,17 +19,16 @@ from agentdescent.spec.preview import preview
 @with_terminal
 def init(terminal: Terminal, path: Path, data: Path, out: Path, force: bool, **wishes: Any) -> None:
     """Write a spec for the prompt or folder at PATH. The columns and the scorer are guessed."""
-    job = draft_job(path, data, Wishes(**wishes), out.parent)
-    spec, plan = job.spec, preview(job)
-    saved = write_spec(spec, out, force=force)
+    plan = runs.draft_spec(path, data, out, force=force, **wishes)
 
     def show() -> None:
         reason = f": {plan['score_reason']}" if plan["score_reason"] else ""
-        terminal.line(f"Wrote {out}, for {path} ({spec.kind}) and {len(job.cases.all)} cases.")
-        if saved:
+        cases = sum(plan["cases"].values())
+        terminal.line(f"Wrote {out}, for {path} ({plan['kind']}) and {cases} cases.")
+        if saved := plan["backup"]:
             terminal.line(f"What was there is kept as {saved}.")
         terminal.line(f"Scoring by {plan['score']}{reason}.")
         terminal.warn([*plan["warnings"], *plan["problems"]])
         terminal.line(f"Next: {terminal.command('plan', out)}")
 
-    terminal.emit({"path": str(out), "spec": spec.fields(), **plan}, show)
+    terminal.emit(plan, show)

@@ -16,12 +16,18 @@ from agentdescent.runs.store import Store
 @options.detach
 @options.budgets
 @options.rounds
+@options.executor
+@options.model
+@options.other_models
 @with_terminal
-def resume(terminal: Terminal, run_id: str, detach: bool, **limits: Any) -> int:
-    """Go on with a run, repeating no finished call. Limits count the whole run, not the rest."""
-    run = Store(terminal.store).get(run_id)
-    if is_complete(run, limits):
+def resume(terminal: Terminal, run_id: str, detach: bool, **changes: Any) -> int:
+    """Go on with a run, repeating no finished call. Limits count the whole run, not the rest.
+
+    A model that has given no score yet, such as a mistyped one, can be changed.
+    """
+    run = Store(terminal.store).get(run_id, or_unstarted=True)
+    if is_complete(run, changes):
         terminal.line(f"Run {run_id} is done. To extend it, raise a limit, such as --max-calls.")
         report(terminal, run)
         return 0
-    return launch(terminal, run, limits, detach=detach)
+    return launch(terminal, run, changes, detach=detach)

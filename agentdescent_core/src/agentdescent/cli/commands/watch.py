@@ -2,13 +2,10 @@ from __future__ import annotations
 
 import click
 
-from agentdescent.cli.grades_view import GradesReview
-from agentdescent.cli.progress import progress_display
-from agentdescent.cli.running import exit_code, report
+from agentdescent.cli.running import exit_code, live_view, report
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.engine.observers import Broadcast
 from agentdescent.runs.control import follow
-from agentdescent.runs.progress import read_progress
 from agentdescent.runs.store import Store
 
 
@@ -19,9 +16,9 @@ def watch(terminal: Terminal, run_id: str) -> int:
     """Follow a run until it ends, then show it. Ctrl-C stops the watching, not the run."""
     run = Store(terminal.store).get(run_id)
     try:
-        with progress_display(terminal.side) as display:
-            display.begin(run.id, read_progress(run.folder))
-            follow(run, Broadcast([display, GradesReview(terminal, display.paused, ask=False)]))
+        with live_view(terminal) as hooks:
+            hooks["on_start"](run.id)
+            follow(run, Broadcast(hooks["observers"]))
     except KeyboardInterrupt:
         terminal.line()
     return exit_code(report(terminal, run, grades=False))

@@ -1,0 +1,157 @@
+"""Runs that make no search: one scores a target, the other tests a result on fresh cases.
+
+Each is an ordinary stored run, driven here like `evolve`. With `dry_run` it returns what `plan`
+does, and stores nothing. A budget that cannot pay for every case is refused.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from agentdescent.engine.observers import Observer
+from agentdescent.errors import InputError
+from agentdescent.files.versions import LONE_FILE, Version, write_version
+from agentdescent.runs.driving import OnStart, to_the_end
+from agentdescent.runs.progress import own_looks
+from agentdescent.runs.reports import result_files
+from agentdescent.runs.store import Store, StoredRun
+from agentdescent.spec.case_identity import cases_digest
+from agentdescent.spec.data import Cases
+from agentdescent.spec.hiding import with_hidden
+from agentdescent.spec.job import Job, compose, parts_of
+from agentdescent.spec.model import Spec
+from agentdescent.spec.preview import preview
+from agentdescent.splits import unseen
+from agentdescent.stats import FEWEST_TO_CONFIRM, LEVEL
+from agentdescent.tasks import Task
+
+
+def read_cases(spec: Spec, *, sealed: bool = False) -> list[Task]:
+    """All of the spec's cases, or only those that a run of it would seal."""
+    if sealed:
+        return [*compose(spec).plan.split.test]
+    return parts_of(spec, needs_train=False).cases.all
+
+
+def score(
+    spec: Spec,
+    cases: Sequence[Task],
+    *,
+    dry_run: bool = False,
+    observers: Sequence[Observer] = (),
+    on_start: OnStart | None = None,
+    store: Path | None = None,
+) -> dict[str, Any]:
+    """Score the target as it stands on `cases`."""
+    job = compose(spec, _sealed(parts_of(spec, needs_train=False).cases, cases))
+    plan = _whole_plan(job, len(cases), refuse=not dry_run)
+    return plan if dry_run else to_the_end(Store(store).create(job), {}, observers, on_start)
+
+
+def confirm(
+    run_id: str,
+    spec: Spec,
+    *,
+    dry_run: bool = False,
+    observers: Sequence[Observer] = (),
+    on_start: OnStart | None = None,
+    store: Path | None = None,
+) -> dict[str, Any]:
+    """Test a run's result against its start, on those of the spec's cases that it has not seen.
+
+    The spec gives the solver, the scorer and the budget too. Each test of one run halves the
+    level. The same test again is no new one: it is shown, or resumed.
+    """
+    run = Store(store).get(run_id)
+    run = Store(store).get(run.origin().confirms or run_id)
+    if (result := result_files(run)) == run.start():
+        raise InputError(f"Run {run.id} kept no change, so there is nothing to confirm.")
+    spec = _on_the_runs_copy(spec, run)
+    offered = parts_of(spec, needs_train=False).cases
+    with contextlib.nullcontext() if dry_run else FileLock(run.folder / "confirming.lock"):
+        fresh, looks, test = _next_look(run, offered.all, result)
+        spec = spec.changed({"earlier_looks": looks})
+        job = _testing(spec, _sealed(offered, fresh), result)
+        plan = _whole_plan(job, len(fresh), refuse=not dry_run)
+        if dry_run:
+            left_out, again = len(offered.all) - len(fresh), test and test.id
+            return {**plan, "level": LEVEL / 2**looks, "left_out": left_out, "run_id": again}
+        if test is None:
+            test = _stored(Store(store), run, job, result)
+            run.add_confirmation(test)
+    limits = job.plan.settings.limits.budgets
+    is_changed = any(test.spec().evolve.get(name) != value for name, value in limits.items())
+    return to_the_end(test, limits if is_changed else {}, observers, on_start)
+
+
+def _on_the_runs_copy(spec: Spec, run: StoredRun) -> Spec:
+    """What is hidden of the user's folder stays hidden in the copy."""
+    own, snapshot = run.spec(), run.snapshot()
+    if snapshot is None:
+        return spec.changed(target=own.target)
+    target = Path(run.origin().target or "")
+    at_home = with_hidden(spec.changed(target=str(target))) if target.is_dir() else spec
+    hidden = [*dict.fromkeys([*own.hidden, *at_home.hidden])]
+    return spec.changed(target=str(snapshot), hidden=hidden or None)
+
+
+def _next_look(
+    run: StoredRun, offered: Sequence[Task], result: Version
+) -> tuple[list[Task], int, StoredRun | None]:
+    """The fresh cases, how many looks came before, and the test of them that exists already."""
+    fresh, looks = unseen(offered, run.cases().all), own_looks(run.folder)
+    for test in run.confirmations():
+        if test.is_listed:
+            used = test.cases().all
+            if cases_digest(used) == cases_digest(fresh) and test.candidate() == result:
+                return fresh, test.spec().evolve["earlier_looks"], test
+            fresh = unseen(fresh, used)
+        looks += 1
+    needed = FEWEST_TO_CONFIRM + looks  # Each look halves the level, as each case does the p-value.
+    if len(fresh) < needed:
+        raise InputError(
+            f"Of these {len(offered)} cases, {len(fresh)} are fresh, and a verdict takes at least "
+            f"{needed}. A case is not fresh if run {run.id}, or an earlier test of it, had that "
+            "input or group. Collect more."
+        )
+    return fresh, looks, None
+
+
+def _sealed(cases: Cases, tasks: Sequence[Task]) -> Cases:
+    return replace(cases, tasks=[], gate=[], test=tasks)
+
+
+def _testing(spec: Spec, cases: Cases, candidate: Version) -> Job:
+    with tempfile.TemporaryDirectory() as folder:
+        name = "prompt.txt" if LONE_FILE in candidate else Path(spec.target).name
+        write_version(Path(folder, name), candidate)
+        return compose(spec, cases, Path(folder, name))
+
+
+def _stored(store: Store, run: StoredRun, job: Job, result: Version) -> StoredRun:
+    target = run.origin().target
+    spec = job.pinned_spec().changed(target=target)
+    return store.keep(
+        spec, job.cases, Path(target) if target else None, run.start(), result, run.id
+    )
+
+
+def _whole_plan(job: Job, cases: int, *, refuse: bool) -> dict[str, Any]:
+    plan = preview(job)
+    if plan["cases_used"]["test"] < cases:
+        calls = cases * job.plan.sides * plan["calls_per_case"]
+        short = (
+            f"The budget pays for {plan['cases_used']['test']} of the {cases} cases, and all take "
+            f"{calls} calls. Raise --max-calls or --max-cost, with room for retries."
+        )
+        plan |= {"ready": False, "problems": [*job.problems, short]}
+    if refuse and plan["problems"]:
+        raise InputError("\n".join(plan["problems"]))
+    return plan

@@ -1,0 +1,1 @@
+"""`agentdescent eval`: a regression check, and a verdict on fresh cases."""

@@ -1,0 +1,171 @@
+"""Which check the flags ask for, and on which cases."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from agentdescent import CaseReport, InputError, Spec, Task, load_spec, runs
+from agentdescent.toolkit import read_text
+
+_SOURCES = ("path", "inline", "hf", "gate_path", "test_path", "split")
+_OF_THE_SEARCH = (
+    *("version", "name", "target", "data", "reflect", "algorithm", "policies", "agg_config"),
+    *("evolve", "starters", "allow", "audit", "hidden", "editable", "frozen"),
+)
+"""Spec fields that have no bearing on what a given version scores on a given case."""
+
+
+@dataclass(frozen=True)
+class Check:
+    mode: Literal["score", "regression", "confirmation"]
+    start: Callable[..., dict[str, Any]]
+    """`runs.score` or `runs.confirm`, with what is to be scored."""
+    cases: Sequence[Task] = ()
+    against: str | None = None
+    recorded: Sequence[CaseReport] = ()
+    """What that run's result scored."""
+    unfitted: frozenset[str] | None = None
+    """The ids that no search has seen, where some have been."""
+    warnings: list[str] = field(default_factory=list)
+
+    def notes(self, plan: Mapping[str, Any]) -> list[str]:
+        if not (count := plan.get("left_out")):
+            return self.warnings
+        seen = f"{count} cases are left out: the run, or an earlier test, had their input or group."
+        return [*self.warnings, seen]
+
+
+def chosen_check(
+    file: Path | None,
+    against: str | None,
+    data: Path | None,
+    sealed: bool,
+    limits: Mapping[str, Any],
+    store: Path | None,
+) -> Check:
+    if sealed and (against or data):
+        raise InputError("--sealed, --against and --data each choose the cases. Drop --sealed.")
+    if against is None:
+        if file is None:
+            raise InputError("Name a spec, as in: eval spec.json --min-score 0.8.")
+        return _scoring(_with_data(load_spec(file).changed(limits), data), sealed, store)
+    run = runs.open_run(against, store=store)
+    spec = (_spec_of(run) if file is None else load_spec(file)).changed(limits)
+    return _regression(spec, run, store) if data is None else _confirmation(spec, run, data, store)
+
+
+def _scoring(spec: Spec, sealed: bool, store: Path | None) -> Check:
+    cases = runs.read_cases(spec, sealed=sealed)
+    start, unfitted = partial(runs.score, spec, cases, store=store), cases
+    writers = []
+    for run in _writers(spec, store):
+        if len(run.unseen(cases)) < len(cases):
+            unfitted = run.unseen(unfitted)
+            writers.append(run.id)
+    if not writers:
+        return Check("score", start, cases)
+    warning = (
+        f"The target was fitted on {len(cases) - len(unfitted)} of these {len(cases)} cases, by "
+        f"run {', '.join(writers)}. So the score flatters it: it can show a regression, but not "
+        "how new cases will fare."
+    )
+    return Check(
+        "score", start, cases, unfitted=frozenset(t.id for t in unfitted), warnings=[warning]
+    )
+
+
+def _writers(spec: Spec, store: Path | None) -> list[runs.Run]:
+    """The stored runs whose changes the target holds, or held before it was edited."""
+    found, target = [], _target_of(spec)
+    for row in runs.status(store=store)["runs"] if target else ():
+        if target and row.get("verdict") not in (None, "unchanged"):
+            with contextlib.suppress(InputError):  # A damaged run must not fail a check.
+                run = runs.open_run(row["run_id"], store=store)
+                is_applied = target in runs.applied_paths(run.id, store=store)
+                found += [run] if is_applied or run.version_at(target) == "result" else []
+    return found
+
+
+def _regression(spec: Spec, run: runs.Run, store: Path | None) -> Check:
+    """The run's scores are on record, so only the target is paid for, and a model's drift shows."""
+    result = run.result()
+    recorded = [case for case in result.cases if case.final_reward is not None] if result else []
+    if not recorded:
+        raise InputError(f"Run {run.id} has scored no sealed case. Resume it, or pass --data.")
+    if spec.score != run.spec().score:
+        raise InputError(f"Run {run.id} used another scorer, so the scores cannot be compared.")
+    ids = {case.id for case in recorded}
+    cases = [task for task in run.cases() if task.id in ids]
+    is_unapplied = _version_of(spec, run) == "start"
+    warnings = [f"The target is what run {run.id} began with: it is not applied."] * is_unapplied
+    start = partial(runs.score, spec, cases, store=store)
+    return Check("regression", start, cases, run.id, recorded, warnings=warnings)
+
+
+def _confirmation(spec: Spec, run: runs.Run, data: Path, store: Path | None) -> Check:
+    own = run.spec()
+    if differing := [
+        n
+        for n in Spec.model_fields
+        if n not in _OF_THE_SEARCH and getattr(spec, n) != getattr(own, n)
+    ]:
+        raise InputError(
+            f"The spec's {' and '.join(differing)} is not that of run {run.id}, so this would not "
+            "settle it. Leave the spec out, to use the run's own."
+        )
+    warnings = [
+        f"The target is neither the start nor the result of run {run.id}. This tests the run's "
+        "result, not the target as it stands."
+    ] * (_version_of(spec, run) == "other")
+    fresh = _with_data(spec, data, hidden=own.hidden)
+    return Check(
+        "confirmation",
+        partial(runs.confirm, run.id, fresh, store=store),
+        against=run.id,
+        warnings=warnings,
+    )
+
+
+def _spec_of(run: runs.Run) -> Spec:
+    return run.spec().changed(target=run.target and str(run.target))
+
+
+def _target_of(spec: Spec) -> Path | None:
+    path = spec.path(spec.target)
+    return path.resolve() if os.path.exists(path) else None  # noqa: PTH110 - a text may be too long
+
+
+def _version_of(spec: Spec, run: runs.Run) -> str | None:
+    target = _target_of(spec)
+    return None if target is None else run.version_at(target)
+
+
+def _with_data(spec: Spec, data: Path | None, hidden: Sequence[str] | None = None) -> Spec:
+    """The same columns, from another file. The old file stays hidden from an agent."""
+    if data is None:
+        return spec
+    fields = spec.fields()["data"]
+    if spec.data.problems is not None:
+        return spec.changed(data=fields | _new_problems(data))
+    if hidden is None and (target := _target_of(spec)) and target.is_dir():
+        hidden = runs.plan(spec)["hidden"]
+    dropped = _SOURCES if data.suffix == ".xlsx" else (*_SOURCES, "sheet")
+    columns = {name: value for name, value in fields.items() if name not in dropped}
+    path = str(data.expanduser().absolute())
+    return spec.changed(data={**columns, "path": path}, hidden=hidden or None)
+
+
+def _new_problems(data: Path) -> dict[str, Any]:
+    text = read_text(data)
+    with contextlib.suppress(ValueError, RecursionError):
+        fields = json.loads(text)
+        if isinstance(fields, dict) and fields and fields.keys() <= {"seeds", "problems"}:
+            return fields
+    raise InputError(f'For a slot, {data} must hold new seeds, as in {{"seeds": [100, 101]}}.')

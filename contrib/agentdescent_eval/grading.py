@@ -1,0 +1,116 @@
+"""Whether a check has passed. A case with no answer is in no score, and never helps to pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from agentdescent.toolkit import paired_interval
+from agentdescent_eval.checks import Check
+
+Case = Mapping[str, Any]
+_ROUNDING = 1e-9
+
+
+def graded(
+    check: Check, plan: Mapping[str, Any], run: Mapping[str, Any], bar: float | None
+) -> dict[str, Any]:
+    """What `eval --json` prints. `run` is what `runs.show` says of the run that did the scoring."""
+    cases, asked = run.get("cases", []), plan["cases"]["test"]
+    scored = [case for case in cases if case["final_reward"] is not None]
+    document = {
+        **{key: run.get(key) for key in ("run_id", "state", "calls", "usage", "error")},
+        "mode": check.mode,
+        "against": check.against,
+        "score": _mean(scored),
+        "min_score": bar,
+        "scored": len(scored),
+        "unanswered": asked - len(scored),
+        "unfitted": _unfitted(check, scored),
+        **dict.fromkeys(["verdict", "baseline_reward", "interval", "level"]),
+        "warnings": [*dict.fromkeys([*plan["warnings"], *run["warnings"]])],
+        "cases": cases,
+    }
+    if check.mode == "confirmation" and run["interval"]:
+        document |= {key: run[key] for key in ("verdict", "baseline_reward", "interval")}
+        document |= {"score": run["final_reward"], "level": plan["level"]}
+    elif check.mode == "regression" and scored:
+        document |= _against_the_record(check, cases)
+    failures = [*_failures(check, document, cases)]
+    return {
+        "passed": not failures,
+        "failures": failures,
+        "final_reward": document["score"],
+        **document,
+    }
+
+
+def _by_family(values: Sequence[tuple[Case, float]]) -> list[float]:
+    """Twins are one piece of evidence."""
+    families: dict[str, list[float]] = {}
+    for case, value in values:
+        families.setdefault(case["family"] or case["id"], []).append(value)
+    return [fmean(same) for same in families.values()]
+
+
+def _mean(scored: Sequence[Case]) -> float | None:
+    return fmean(_by_family([(case, case["final_reward"]) for case in scored])) if scored else None
+
+
+def _unfitted(check: Check, scored: Sequence[Case]) -> dict[str, Any] | None:
+    if check.unfitted is None:
+        return None
+    cases = [case for case in scored if case["id"] in check.unfitted]
+    return {"cases": len(cases), "score": _mean(cases)}
+
+
+def _against_the_record(check: Check, cases: Sequence[Case]) -> dict[str, Any]:
+    """These cases may be looked at any number of times, so they can show a loss but no gain."""
+    then = {case.id: case for case in check.recorded}
+    paired = [
+        {**case, "baseline_reward": old.final_reward, "baseline_output": old.final_output}
+        for case in cases
+        for old in [then[case["id"]]]
+    ]
+    whole = [case for case in paired if case["final_reward"] is not None]
+    changes = _by_family([(c, c["final_reward"] - c["baseline_reward"]) for c in whole])
+    low, high = paired_interval(changes)
+    return {
+        "verdict": "worse" if high < 0 else "unconfirmed" if any(changes) else "unchanged",
+        "baseline_reward": fmean(_by_family([(c, c["baseline_reward"]) for c in whole])),
+        "interval": [low, high],
+        "level": 0.05,
+        "cases": paired,
+    }
+
+
+def _failures(check: Check, found: Mapping[str, Any], cases: Sequence[Case]) -> Iterator[str]:
+    score, bar, unanswered = found["score"], found["min_score"], found["unanswered"]
+    if found["state"] != "done" or score is None:
+        ending = found["error"] or f"Its state is {found['state']}, and no case was scored."
+        yield f"The check did not finish. {ending}"
+        return
+    if found["verdict"] == "worse":
+        yield "It is worse, by more than chance explains."
+    elif check.mode == "confirmation" and found["verdict"] != "improved":
+        yield "These cases cannot tell the change from chance."
+    if bar is not None and score < bar - _ROUNDING:
+        yield f"The score, {score:.4g}, is below the bar of {bar:g}."
+    elif bar is not None and _at_worst(cases, found) < bar - _ROUNDING:
+        yield f"{unanswered} cases got no answer, and the bar of {bar:g} depends on them."
+    # A confirmation's interval supposes the worst of them already.
+    if unanswered and (check.mode == "regression" or (check.mode == "score" and bar is None)):
+        yield f"{unanswered} cases got no answer, so the check is not complete."
+    if bar is not None and (missed := _missed_must_pass(check, cases)):
+        yield f"These must_pass cases did not pass: {', '.join(missed[:10])}."
+
+
+def _at_worst(cases: Sequence[Case], found: Mapping[str, Any]) -> float:
+    unreached = found["scored"] + found["unanswered"] - len(cases)
+    return fmean([*_by_family([(c, c["final_reward"] or 0.0) for c in cases]), *[0.0] * unreached])
+
+
+def _missed_must_pass(check: Check, cases: Sequence[Case]) -> list[str]:
+    passed = {case["id"] for case in cases if (case["final_reward"] or 0) >= 0.999}
+    return [t.id for t in check.cases if t.meta.get("must_pass") and t.id not in passed]

@@ -1,0 +1,86 @@
+"""A check, for people."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agentdescent.commands import Terminal, dollars, one_line
+
+MOST_CASES = 8
+_TEXTS = ("prompt", "gold", "final_output")
+
+
+def show_cost(terminal: Terminal, plan: Mapping[str, Any]) -> None:
+    if plan.get("run_id"):
+        terminal.line(
+            f"This is the test that run {plan['run_id']} made. No finished call is repeated."
+        )
+    else:
+        cost = f" and {dollars(plan['likely_cost'])}" if plan["likely_cost"] else ""
+        caps = [
+            f"{plan['max_calls']} calls" if plan["max_calls"] else "",
+            dollars(plan["max_cost"]) if plan["max_cost"] else "",
+        ]
+        bound = f", and never more than {' or '.join(filter(None, caps))}" * any(caps)
+        terminal.line(
+            f"{plan['cases']['test']} cases: about {plan['likely_calls']} calls{cost}{bound}."
+        )
+    terminal.warn(plan["warnings"])
+
+
+def show_problems(terminal: Terminal, plan: Mapping[str, Any]) -> None:
+    for problem in plan["problems"]:
+        terminal.line(f"not ready: {problem}", "red")
+
+
+def show(terminal: Terminal, found: Mapping[str, Any], said: Sequence[str]) -> None:
+    _show_misses(terminal, found)
+    if found["score"] is not None:
+        terminal.line(_sentence(found), "bold")
+    if (unfitted := found["unfitted"]) and unfitted["cases"]:
+        terminal.line(
+            f"{unfitted['score']:.3f} on the {unfitted['cases']} that it was not fitted on."
+        )
+    if usage := found["usage"]:
+        cost = "" if usage["cost"] is None else f", {dollars(usage['cost'])}"
+        terminal.line(f"{usage['calls']} calls{cost}, {usage['seconds']:.1f} s")
+    terminal.warn(warning for warning in found["warnings"] if warning not in said)
+    for failure in found["failures"]:
+        terminal.line(f"failed: {failure}", "bold red")
+    if found["passed"] and (found["mode"] != "score" or found["min_score"] is not None):
+        terminal.line("passed", "bold green")
+    if found["state"] != "done" and found["mode"] == "confirmation":
+        terminal.line("To go on, repeating no finished call, give the same command again.")
+
+
+def _sentence(found: Mapping[str, Any]) -> str:
+    score, count = found["score"], found["scored"]
+    if found["interval"] is None:
+        return f"score {score:.3f} on {count} cases."
+    low, high = found["interval"]
+    change = f"{found['baseline_reward']:.3f} -> {score:.3f}"
+    interval = f"{100 * (1 - found['level']):g}% interval {low:+.3f} to {high:+.3f}"
+    if found["mode"] == "confirmation":
+        return f"{found['verdict']}: {change} on {count} fresh cases ({interval})."
+    word = "worse" if found["verdict"] == "worse" else "no loss shown"
+    return f"{word}: {change} on the {count} sealed cases of run {found['against']} ({interval})."
+
+
+def _show_misses(terminal: Terminal, found: Mapping[str, Any]) -> None:
+    """The cases that fell, where there is something to compare with. Otherwise the lowest."""
+
+    def shortfall(case: Mapping[str, Any]) -> float:
+        best = 1.0 if found["mode"] == "score" else case["baseline_reward"] or 0.0
+        return float(best - case["final_reward"])
+
+    scored = [case for case in found["cases"] if case["final_reward"] is not None]
+    misses = sorted((case for case in scored if shortfall(case) > 0), key=shortfall, reverse=True)
+    rows = [
+        (c["id"], f"{c['final_reward']:.2f}", *(one_line(c[k] or "", 40) for k in _TEXTS))
+        for c in misses[:MOST_CASES]
+    ]
+    if rows:
+        terminal.table(rows, ["case", "score", "prompt", "gold", "output"])
+        more = len(misses) - len(rows)
+        terminal.line(f"and {more} more; --json lists them all\n" if more else "")

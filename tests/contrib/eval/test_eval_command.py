@@ -1,0 +1,164 @@
+"""`agentdescent eval`, with a model that is a plain function."""
+
+import csv
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from agentdescent import CallError
+from support.cli import LABELS, RULE, START, cli, finished_run, refusal, write_spec, write_tickets
+
+CALLS, DOWN = [], set()
+
+
+def model(prompt):
+    CALLS.append(prompt)
+    number, label = re.findall(r"(\d+) is about (\w+)", prompt, re.I)[-1]
+    if int(number) in DOWN:
+        raise CallError("No answer.")
+    return label if RULE in prompt or int(number) % 5 == 0 else "Hmm."
+
+
+def proposer(prompt):
+    return START + RULE
+
+
+def ref(name):
+    return {"ref": f"{__name__}:{name}", "call": False}
+
+
+def spec(**fields):
+    base = {"agent": ref("model"), "reflect": ref("proposer"), "allow": [__name__]}
+    return write_spec(**base | fields)
+
+
+def fresh(name, numbers):
+    rows = [(f"TICKET  {n} is about {LABELS[n % 3]}", LABELS[n % 3]) for n in numbers]
+    with Path(name).open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *rows])
+    return name
+
+
+def check(*words, code=0):
+    CALLS.clear()
+    return cli("eval", *words, "--json", code=code).json
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("prompt.txt").write_text(START)
+    write_tickets("cases.csv", 10)
+    spec()
+    CALLS.clear()
+    DOWN.clear()
+
+
+def test_every_case_is_scored_once_against_the_bar():
+    spec(reflect="openai:needs-a-key")
+    found = check("spec.json", "--min-score", 0.2, "--max-calls", 10)
+    assert (found["score"], found["scored"], found["calls"], len(CALLS)) == (0.2, 10, 10, 10)
+    shown = cli("eval", "spec.json", "--min-score", 0.5, "--sealed", code=1).out
+    assert "4 cases: about 4 calls" in shown
+    assert "below the bar of 0.5" in shown
+
+
+def test_the_cost_is_known_and_a_short_budget_refused_before_any_call():
+    plan = check("spec.json", "--dry-run", "--usd-per-call", 0.5, "--repeats", 2)
+    assert (plan["likely_calls"], plan["likely_cost"]) == (20, pytest.approx(10))
+    assert "9 of the 10" in refusal("eval", "spec.json", "--max-calls", 9)
+    assert "of the 10" in refusal("eval", "spec.json", "--max-cost", 2, "--usd-per-call", 0.5)
+    assert "Name a spec" in refusal("eval")
+    assert "from 0 to 1" in refusal("eval", "spec.json", "--min-score", "nan")
+    assert (CALLS, cli("status", "--json").json["runs"]) == ([], [])
+
+
+def test_a_failed_call_is_neither_a_zero_nor_a_pass():
+    Path("prompt.txt").write_text(RULE)
+    DOWN.update([1, 2])
+    found = check("spec.json", "--min-score", 0.9, code=1)
+    assert (found["score"], found["scored"], found["unanswered"]) == (1, 8, 2)
+    assert "depends on them" in found["failures"][0]
+    assert check("spec.json", "--min-score", 0.8)["passed"]
+    DOWN.update(range(10))
+    assert check("spec.json", "--min-score", 0, code=1)["score"] is None
+
+
+def test_a_must_pass_case_fails_any_bar():
+    rows = [{"prompt": f"{n} is about x", "gold": "x", "must_pass": n == 1} for n in (0, 1)]
+    spec(data={"inline": rows})
+    assert "must_pass" in check("spec.json", "--min-score", 0.1, code=1)["failures"][0]
+
+
+def test_an_unconfirmed_run_is_settled_on_fresh_cases():
+    ran = cli("evolve", "spec.json", "--json").json
+    run_id = ran["run_id"]
+    assert ran["verdict"] == "unconfirmed"
+    for command in ("show", "diagnose"):
+        assert f"eval --against {run_id} --data NEW" in cli(command, run_id).out
+    assert "0 are fresh" in refusal("eval", "--against", run_id, "--data", "cases.csv")
+
+    weak = fresh("weak.csv", range(100, 140, 5))
+    first = check("--against", run_id, "--data", weak, code=1)
+    assert (first["verdict"], first["level"]) == ("unconfirmed", 0.05 / 2)
+    # Seven wins of seven would pass at 5% or 2.5%, but not as a third look.
+    few = fresh("few.csv", [201, 202, 203, 204, 206, 207, 208, 210])
+    assert check("--against", run_id, "--data", few, code=1)["verdict"] == "unconfirmed"
+
+    cli("apply", run_id)
+    words = ["spec.json", "--against", run_id, "--data", fresh("new.csv", [*range(25), 100])]
+    found = check(*words)
+    assert (found["verdict"], found["scored"], found["level"]) == ("improved", 15, 0.05 / 8)
+    assert (found["baseline_reward"], found["score"], len(CALLS)) == (0.2, 1, 30)
+    assert "11 cases are left out" in found["warnings"][0]
+    assert (check(*words)["run_id"], CALLS) == (found["run_id"], [])
+
+    for command in ("show", "diagnose"):
+        shown = cli(command, run_id).out
+        assert "on 15 fresh cases, improved: 0.200 -> 1.000" in shown
+        assert "--data NEW" not in shown
+    assert cli("apply", run_id, "--json").json["verdict"] == "improved"
+
+    fitted = check("spec.json")
+    assert fitted["unfitted"] == {"cases": 4, "score": 1}
+    assert "fitted on 6 of these 10" in fitted["warnings"][0]
+    spec(score="contains")
+    assert "score is not that of" in refusal("eval", *words)
+
+
+def test_a_loss_against_a_runs_record_fails():
+    write_tickets("cases.csv", 30)
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    unapplied = check("spec.json", "--against", run_id, code=1)
+    assert (unapplied["verdict"], unapplied["baseline_reward"], len(CALLS)) == ("worse", 1, 12)
+    assert "not applied" in unapplied["warnings"][0]
+    cli("apply", run_id)
+    assert check("--against", run_id)["verdict"] == "unchanged"
+
+
+def test_a_folder_is_scored_and_confirmed_with_its_cases_hidden():
+    Path("skill").mkdir()
+    Path("skill/SKILL.md").write_text("---\nname: skill\ndescription: Says.\n---\n")
+    Path("skill/say.txt").write_text("no")
+    for name, word in (("old", "a"), ("new", "b")):
+        rows = [json.dumps({"prompt": f"{word} {n}", "gold": "yes"}) for n in range(6)]
+        Path(f"skill/{name}.jsonl").write_text("\n".join(rows))
+    agent = "command:sh -c 'cat .claude/skills/skill/say.txt .claude/skills/skill/*.jsonl; true'"
+    fields = {"kind": "skill_dir", "agent": agent, "reflect": None, "target": "skill"}
+    write_spec(**fields, data={"path": "skill/old.jsonl"})
+    scored = check("spec.json", "--data", "skill/new.jsonl")
+    assert {case["final_output"] for case in scored["cases"]} == {"no"}
+
+    Path("skill/old.jsonl").unlink()
+    run_id = finished_run(Path("skill").resolve(), {"say.txt": "yes"}, verdict="unconfirmed")
+    stored = Path(cli("show", run_id, "--json").json["ledger"]).with_name("spec.json")
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"agent": agent}))
+    found = check("--against", run_id, "--data", "skill/new.jsonl")
+    assert (found["verdict"], found["score"]) == ("improved", 1)
+    shutil.rmtree("skill")
+    assert "fresh cases, improved" in cli("show", run_id).out
