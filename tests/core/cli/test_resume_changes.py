@@ -25,12 +25,14 @@ def test_a_model_can_change_until_it_has_given_a_score(server):
 
 
 def test_flags_outlive_a_start_without_a_key(server, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
+    for name in server.env:
+        monkeypatch.delenv(name)
     again = suggested(refusal("improve", "prompt.txt", "cases.csv", *MODELS, "--rounds", 0, "-y"))
     assert "OPENAI_API_KEY" in refusal(*again, "--max-calls", 77)
     assert cli("status", "--json").json == {"runs": []}
 
-    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    for name, value in server.env.items():
+        monkeypatch.setenv(name, value)
     assert "usd_per_call" in refusal(*again, "--max-cost", 1)
     ran = cli(*again, "--json").json
     assert (ran["max_calls"], ran["stop_reason"], ran["algorithm"]) == (77, "rounds", "plain")

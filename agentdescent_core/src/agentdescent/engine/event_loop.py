@@ -42,6 +42,7 @@ _PASSIVE = (
     "Queue.get",
     "Queue.put",
 )
+_DEPTH = "agentdescent_depth"
 _STARTING = threading.RLock()
 
 
@@ -84,7 +85,7 @@ class ActorLoop:
         """Runs share a loop, so that a client which one has used serves the next."""
         with _STARTING:
             # An async actor that starts a run blocks its loop, so the inner run takes the next.
-            depth = getattr(self._blocked, "agentdescent_depth", -1) + 1
+            depth = getattr(self._blocked, _DEPTH, -1) + 1
             self._loop = _shared_loop(os.getpid(), depth)
             return self._loop
 
@@ -113,9 +114,15 @@ class ActorLoop:
         import asyncio
 
         loop = _running_loop()
+        is_an_outer_runs = hasattr(self._blocked, _DEPTH)  # Its other actors only wait their turn.
         if loop is not None and loop is self._loop and (task := asyncio.current_task()):
             loop.call_soon(self._suspect, [task])  # By then it has begun its wait.
-        elif SCOPE.get() is not None and loop is None and _is_a_coroutines_start(args):
+        elif (
+            SCOPE.get() is not None
+            and loop is None
+            and _is_a_coroutines_start(args)
+            and not is_an_outer_runs
+        ):
             raise FatalCallError(WRONG_LOOP)
         return method(*args, **keywords)
 
@@ -181,7 +188,7 @@ def _shared_loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
     import asyncio
 
     loop = asyncio.new_event_loop()
-    vars(loop)["agentdescent_depth"] = depth
+    vars(loop)[_DEPTH] = depth
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
 
