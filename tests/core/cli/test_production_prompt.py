@@ -28,7 +28,7 @@ def tickets(project):
     (project / "triage.md").write_text(PROMPT)
     book = openpyxl.Workbook()
     book.active.append(["Ticket", "Product", "Plan", "Customer", "Team", "Urgent", "Seats"])
-    for n in range(60):
+    for n in range(150):
         team, plan = TEAMS[n % 3], PLANS[n % 2]
         text = f"Case {n}: our {n % 7} seats have a {team} problem."
         book.active.append([text, f"App {n % 5}", plan, f"c{n // 3}", team, n % 2 == 1, n % 7])
@@ -54,7 +54,7 @@ def test_from_init_to_apply(server, project):
         *("--reflect", "openai:proposer", "--reflect-param", "temperature=0.9"),
     )
     plan = cli("plan", "spec.json", "--json").json
-    assert (plan["ready"], plan["score"], sum(plan["cases"].values())) == (True, "json", 60)
+    assert (plan["ready"], plan["score"], sum(plan["cases"].values())) == (True, "json", 150)
     assert "gold: Team + Urgent + Seats" in cli("plan", "spec.json").out
 
     ran = cli("evolve", "spec.json", "--json").json

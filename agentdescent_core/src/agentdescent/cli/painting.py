@@ -58,8 +58,8 @@ class Painter:
         """Meanwhile, what the user's own code prints goes above the block."""
         with contextlib.ExitStack() as stack:
             if sys.stdout.isatty():
-                stack.enter_context(contextlib.redirect_stdout(_Above(self, sys.stdout)))  # type: ignore[type-var]
-            stack.enter_context(contextlib.redirect_stderr(_Above(self, sys.stderr)))  # type: ignore[type-var]
+                stack.enter_context(contextlib.redirect_stdout(_Above(self, sys.stdout)))
+            stack.enter_context(contextlib.redirect_stderr(_Above(self, sys.stderr)))
             stack.callback(self.erase)
             yield
 
