@@ -73,7 +73,7 @@ def _run(terminal: Terminal, record: Record, warnings: list[str], out: Path | No
     error = running.run_all(record, terminal.store, terminal.line)
     document = {**results.results(record, terminal.store), "warnings": warnings, "error": error}
     if out and not error:
-        _export(out, document)
+        error = document["error"] = _export(out, document)
     terminal.emit(document, lambda: view.show(terminal, document))
     if error:
         terminal.error(error)
@@ -111,10 +111,16 @@ def _check_out(out: Path) -> None:
     check_writable(out)
 
 
-def _export(out: Path, document: dict[str, Any]) -> None:
-    from agentdescent import write_atomically
+def _export(out: Path, document: dict[str, Any]) -> str | None:
+    """Returns what kept it from that. The runs are paid for, so their figures must still show."""
+    from agentdescent import InputError
+    from agentdescent.toolkit import write_atomically
     from agentdescent_compare.results import as_csv
 
-    _check_out(out)  # Hours may have passed.
     text = as_csv(document) if out.suffix == ".csv" else json.dumps(document, indent=1) + "\n"
-    write_atomically(out, text.encode(errors="replace"))
+    try:
+        _check_out(out)  # Hours may have passed.
+        write_atomically(out, text.encode(errors="replace"))
+    except InputError as error:
+        return str(error)
+    return None

@@ -85,7 +85,8 @@ def run(terminal: Terminal, file: Path, out: Path | None) -> int:
     terminal.line(f"Evolving the {spec.fields.slot} rule.")
     document = spec.run(spec.built(), lambda session: _show_session(terminal, session))
     report = document["report"]
-    write_report(out, document)
+    if unwritten := write_report(out, document):
+        terminal.error(unwritten)
 
     def show() -> None:
         terminal.line(report["detail"], "bold" if report["complete"] else "red")
@@ -101,7 +102,7 @@ def run(terminal: Terminal, file: Path, out: Path | None) -> int:
             terminal.line(f"To resume, {where}run the same command again.")
 
     terminal.emit(document, show)
-    return 0 if report["complete"] else 1
+    return 0 if report["complete"] and not unwritten else 1
 
 
 def template(*, demo: bool) -> dict[str, Any]:

@@ -5,6 +5,7 @@ Its workspace only tells how that process fares. What resumes the campaign is in
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -54,15 +55,15 @@ def _drive(guard: Guard, started: Started, folder: str, spec: Any, out: str | No
     with workspace.sole_driver():
         workspace.save(standing)
         try:
-            with workspace.hearing_requests():
+            with contextlib.suppress(KeyboardInterrupt), workspace.hearing_requests():
                 started()
                 _run(guard, workspace, standing, spec, out)
-        except KeyboardInterrupt:
-            standing.state = "cancelled"
         except AgentDescentError as error:
-            standing.state, standing.error = "failed", str(error)
-        if standing.state == "failed" and workspace.is_told_to_stop:
-            standing.state, standing.error = "cancelled", None
+            standing.error = str(error)
+        if standing.state != "done":  # One that is done must not be run, and paid for, again.
+            is_cancelled = workspace.is_told_to_stop or standing.error is None
+            standing.state = "cancelled" if is_cancelled else "failed"
+            standing.error = None if is_cancelled else standing.error
         workspace.save(standing)
 
 
@@ -78,6 +79,6 @@ def _run(
     spec = guarded(guard, given)  # Its file may have changed since the tool read it.
     standing.archive = str(spec.archive)
     document = spec.run(built(guard, spec), note)
-    standing.report, standing.error = document["report"], document.get("error")
-    write_report(guard.writes(out) if out else None, document)
-    standing.state = "done" if document["ok"] else "failed"
+    standing.state, standing.report = "done" if document["ok"] else "failed", document["report"]
+    unwritten = write_report(guard.writes(out) if out else None, document)
+    standing.error = document.get("error", unwritten)

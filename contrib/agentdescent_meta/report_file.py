@@ -20,10 +20,15 @@ def check_report_path(out: Path | None) -> None:
     check_writable(out)
 
 
-def write_report(out: Path | None, document: Mapping[str, Any]) -> None:
-    if out is not None:
+def write_report(out: Path | None, document: Mapping[str, Any]) -> str | None:
+    """Returns what kept it from that. The campaign is paid for, so its report must still show."""
+    try:
         check_report_path(out)  # Hours may have passed.
-        runs.write_document(out, document)
+        if out is not None:
+            runs.write_document(out, document)
+    except InputError as error:
+        return f"The report was not written: {error}"
+    return None
 
 
 def _is_replaceable(file: Path) -> bool:

@@ -102,11 +102,13 @@ class SeriesWorkspace:
                     _press_ctrl_c()
 
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may have ignored it.
-        threading.Thread(target=listen, daemon=True).start()
+        listener = threading.Thread(target=listen, daemon=True)
+        listener.start()
         try:
             yield
         finally:
             ended.set()
+            listener.join()
 
     @property
     def _lock(self) -> DriverLock:

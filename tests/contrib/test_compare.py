@@ -71,7 +71,8 @@ def test_a_file_that_appears_at_out_meanwhile_is_kept(server):
         return ticket_model(request)
 
     server.answer = answer
-    assert "new .json" in compare("--max-calls", 12, "--seeds", 1, "--out", "raw.csv", code=2).err
+    document = compare("--max-calls", 12, "--seeds", 1, "--out", "raw.csv", "--json", code=1).json
+    assert (document["complete"], "new .json" in document["error"]) == (True, True)
     assert Path("raw.csv").read_text() == "Mine."
 
 

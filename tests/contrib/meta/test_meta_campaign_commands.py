@@ -183,6 +183,13 @@ def test_a_report_replaces_no_other_file():
     assert not Path("calls").exists()
 
 
+def test_a_file_that_appears_at_out_meanwhile_is_kept_and_the_report_still_shows():
+    write(campaign={"max_sessions": 1})
+    ran = cli("meta-campaign", "run", "--out", "calls", "--json", code=1)
+    assert (ran.json["report"]["complete"], "not written" in ran.err) == (True, True)
+    assert set(Path("calls").read_text()) == {"."}
+
+
 def test_an_errored_session_exits_1_and_is_still_reported():
     write()
     Path("broken").touch()
