@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from agentdescent import Brief, Message, Model, Reply, Scope
 from agentdescent_processes.borrowing import ModelTraits
@@ -33,8 +33,7 @@ class RemoteScope:
         return self._request(NO_CALL, model, messages)
 
     def begin_run(self) -> tuple[str, str]:
-        names: tuple[str, str] = self.run.ask("tell", self.key, "begin_run")
-        return names
+        return cast(tuple[str, str], self.run.ask("tell", self.key, "begin_run"))
 
     def host(self, call: Any, act: Callable[[Scope], Any]) -> Any:
         with self.run.lending(act) as key:
@@ -47,11 +46,8 @@ class RemoteScope:
         self.run.ask("tell", self.key, "check")
 
     def _request(self, key: int, model: Model, messages: Sequence[Message]) -> Reply:
-        reply: Reply
         if self.is_drivers(model):
-            reply = self.run.ask("request", key, model, messages)
-            return reply
+            return cast(Reply, self.run.ask("request", key, model, messages))
         traits, meter = ModelTraits.of(model), model.meter(messages)
         with self.run.lending(partial(model.send, messages)) as send:
-            reply = self.run.ask("admit", key, traits, meter, send, messages)
-        return reply
+            return cast(Reply, self.run.ask("admit", key, traits, meter, send, messages))

@@ -105,7 +105,11 @@ def busy(slots: int, calls: int, spread: float, names: Sequence[str], rounds: bo
     for name in names:
         draws = random.Random(0)
         model = Remote(lambda draws=draws: CALL_SECONDS * draws.lognormvariate(0, spread))  # type: ignore[misc]
-        keywords = {"n_workers": slots, "asynchronous": not rounds, "max_calls": calls}
+        keywords: dict[str, Any] = {
+            "n_workers": slots,
+            "asynchronous": not rounds,
+            "max_calls": calls,
+        }
         seconds, result = timed(model, executor=_executor(name), **keywords)
         share = sum(model.waits) / (seconds * slots)
         print_row(name, slots, result.usage.calls, spread, f"{seconds:.0f}", f"{share:.2f}")
@@ -133,7 +137,11 @@ def limit(calls: int, sizes: Sequence[int], names: Sequence[str], algorithm: str
     for name in names:
         for slots in sizes:
             watch = _Stopwatch()
-            keywords = {"n_workers": slots, "asynchronous": True, "algorithm": algorithm}
+            keywords: dict[str, Any] = {
+                "n_workers": slots,
+                "asynchronous": True,
+                "algorithm": algorithm,
+            }
             _, result = timed(
                 Remote(), executor=_executor(name), max_calls=calls, observers=[watch], **keywords
             )
