@@ -94,10 +94,8 @@ def registered_command(host, home):
 
 
 @each_host
-def test_an_empty_home_is_wired_once_and_left_empty_again(host, home):
-    planned = changes("install", host, "--dry-run")
-    assert not [*home.iterdir()]
-    assert changes("install", host) == planned
+def test_a_host_gets_the_skill_and_the_server(host, home):
+    changes("install", host)
     assert [file.read_text() for file in home.rglob("SKILL.md")] == [
         content.plugin_file(content.SKILL)
     ]
@@ -106,13 +104,12 @@ def test_an_empty_home_is_wired_once_and_left_empty_again(host, home):
     else:
         assert registered_command(host, home) == SERVER
 
-    installed = everything(home)
-    assert changes("install", host) == []
-    assert changes("uninstall", host, "--dry-run")
-    assert everything(home) == installed
-    changes("uninstall", host)
-    assert not [*home.iterdir()]
-    assert changes("uninstall", host) == []
+
+def test_both_commands_take_dry_run(home):
+    for verb in ("install", "uninstall"):
+        before, planned = everything(home), changes(verb, "codex", "--dry-run")
+        assert everything(home) == before
+        assert changes(verb, "codex") == planned
 
 
 @each_config

@@ -202,6 +202,7 @@ def test_a_command_needs_no_hook(install):
         ("@hookimpl\ndef algorithms(): raise SystemExit(3)", {"plugins": "x = my_pkg"}, "Exit: 3"),
         ("@hookimpl\ndef algorithm(): ...", {"plugins": "x = my_pkg"}, "unknown hook"),
         ("X = 3", {"algorithms": "x = my_pkg:X"}, "not what the algorithms hook takes"),
+        ("class X: install = 1", {"hosts": "x = my_pkg:X"}, "takes an instance of X"),
         ("class X: ...", {"policies": "x = my_pkg:X"}, "`slot` attribute"),
         ("X = 3", {"algorithm": "x = my_pkg:X"}, "Did you mean 'algorithms'?"),
     ],
@@ -210,6 +211,12 @@ def test_a_plugins_mistake_is_reported(install, source, groups, error):
     install("my_pkg", f"from agentdescent import hookimpl\n{source}", **groups)
     assert error in errors_of("my_pkg")["x"]
     assert "plain" in cards()
+
+
+@pytest.mark.parametrize(("hook", "hint"), [("scorer", "'scorers'"), ("policies", "acceptance")])
+def test_an_unknown_hook_is_named(hook, hint):
+    with pytest.raises(agentdescent.PluginError, match=f"is no hook.*{hint}"):
+        agentdescent.plugins_of(hook)
 
 
 def test_every_shipped_plugin_loads():

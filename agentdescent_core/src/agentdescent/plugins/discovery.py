@@ -41,15 +41,15 @@ def installed_entry_points() -> list[EntryPoint]:
     return [entry_point for group in groups for entry_point in installed.select(group=group)]
 
 
-def _stated_api(module: str) -> object:
-    """The version that a module states, or else the nearest package above it."""
+def stated_api(module: str) -> object:
+    """The version that a module states, or else the nearest package above it, if any does."""
     while module:
         # Not getattr: a lazy module would take it for a name to look up.
         stated = getattr(sys.modules.get(module), "__dict__", {}).get("AGENTDESCENT_API")
         if stated is not None:
             return stated
         module = module.rpartition(".")[0]
-    return API_VERSION
+    return None
 
 
 class Loader(ExtensionManager[Any]):
@@ -69,8 +69,8 @@ class Loader(ExtensionManager[Any]):
             extension = super()._load_one_plugin(ep, *args, **kwargs)
         except (AssertionError, SystemExit) as error:  # stevedore lets these two through
             raise PluginError(describe(error)) from error
-        written_for = _stated_api(ep.module)
-        if written_for != API_VERSION:
+        written_for = stated_api(ep.module)
+        if written_for not in (None, API_VERSION):
             raise PluginError(
                 f"it was written for plugin API {written_for}, and this is API {API_VERSION}. "
                 "Upgrade the older of the two"

@@ -26,6 +26,8 @@ _BUILTINS = "agentdescent.plugins.builtin"
 _NEEDS = {
     "algorithms": "checked_params",
     "agents": "factory",
+    "hosts": "install",
+    "sandboxes": "enclose",
     "kinds": "compose",
     "scorers": "score",
     "commands": "get_short_help_str",
@@ -100,6 +102,13 @@ class Registry:
     def working(self, hook: str) -> dict[str, Any]:
         return {entry.name: entry.value for entry in self.entries(hook) if entry.error is None}
 
+    def names(self, hook: str) -> list[str]:
+        """The names on offer, working or not, without importing the short forms."""
+        with self._lock:
+            self._load((hook,), "")
+            waiting = {point.name for point in self._unloaded if _hook(point) == hook}
+            return sorted(waiting | {entry.name for entry in self._entries((hook,))})
+
     def add(self, hook: str, name: str, value: object) -> None:
         """Offer a name from this process, with no entry point."""
         with self._lock:
@@ -107,7 +116,7 @@ class Registry:
 
     def _strays(self) -> list[Entry]:
         """Entry points in a misspelt group, which would otherwise vanish without a word."""
-        groups = {HOOK_MODULES, *map(_group, HOOKS)}
+        groups = {HOOK_MODULES, *map(group_of, HOOKS)}
         return [
             Entry(hook, p.name, p, error=f"{p.group} is no group. {choices_hint(hook, groups)}")
             for p in self._unloaded
@@ -115,7 +124,10 @@ class Registry:
         ]
 
     def _load(self, hooks: tuple[str, ...], name: str | None) -> None:
-        groups = {_group(hook) for hook in hooks}
+        for hook in set(hooks).difference(HOOKS):
+            hint = choices_hint(hook, SLOTS if hook == POLICIES else HOOKS)
+            raise PluginError(f"{hook!r} is no hook. {hint}")
+        groups = {group_of(hook) for hook in hooks}
         wanted = [
             point
             for point in self._unloaded
@@ -148,7 +160,7 @@ class Registry:
             raise
 
     def _entries(self, hooks: tuple[str, ...]) -> Iterator[Entry]:
-        groups = {_group(hook) for hook in hooks}
+        groups = {group_of(hook) for hook in hooks}
         yield from (entry for entry in self._failures if entry.hook in groups)
         for hook in hooks:
             for implementation in getattr(self._manager.hook, hook).get_hookimpls():
@@ -165,10 +177,15 @@ def _ask(hook: str, implementation: pluggy.HookImpl, source: EntryPoint | Origin
 
 
 def _checked(entry: Entry) -> Entry:
-    if entry.hook in _NEEDS and not hasattr(entry.value, _NEEDS[entry.hook]):
+    if entry.hook not in _NEEDS:
+        return entry
+    if not hasattr(entry.value, _NEEDS[entry.hook]):
         problem = f"a {type(entry.value).__name__} is not what the {entry.hook} hook takes"
-        return Entry(entry.hook, entry.name, entry.source, error=problem)
-    return entry
+    elif isinstance(entry.value, type):
+        problem = f"the {entry.hook} hook takes an instance of {entry.value.__name__}"
+    else:
+        return entry
+    return Entry(entry.hook, entry.name, entry.source, error=problem)
 
 
 def _with_clashes(entries: list[Entry]) -> list[Entry]:
@@ -211,7 +228,7 @@ def _hook(point: EntryPoint) -> str:
     return point.group.removeprefix(PREFIX)
 
 
-def _group(hook: str) -> str:
+def group_of(hook: str) -> str:
     return POLICIES if hook in SLOTS else hook
 
 
