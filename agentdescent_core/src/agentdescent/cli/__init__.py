@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from agentdescent import __version__
+from agentdescent.cli.completing import matching, offer_names
 from agentdescent.errors import PluginError
 from agentdescent.plugins.registry import registry
 
@@ -30,8 +32,10 @@ COMMANDS = {
     "demo": "Watch a complete run, offline and with no key.",
     "doctor": "Report which providers and tools this machine has.",
     "algorithms": "List, describe and run algorithm cards.",
-    "plugins": "List every plugin found, or why it did not load.",
+    "plugins": "List the installed plugins, or start a new one.",
+    "completion": "Print the script for Tab completion in a shell.",
 }
+COMPLETE_VARIABLE = "_AGENTDESCENT_COMPLETE"
 
 
 @contextlib.contextmanager
@@ -44,6 +48,21 @@ def _usage_errors_as_json(words: Sequence[str]) -> Iterator[None]:
         raise
 
 
+def added_command(ctx: click.Context, name: str) -> click.Command | None:
+    """A plugin's command. One that is named `plugins.new` is run as `plugins new`."""
+    try:
+        entry = registry().find(name, "commands")
+    except PluginError as error:
+        if ctx.resilient_parsing:
+            return None
+        raise click.UsageError(str(error)) from None
+    return entry.value if entry else None
+
+
+def _top_level(added: Iterable[str]) -> list[str]:
+    return sorted(name for name in added if name not in COMMANDS and "." not in name)
+
+
 class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _usage_errors_as_json([*args]):
@@ -54,18 +73,23 @@ class Commands(click.Group):
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS, *sorted(registry().working("commands").keys() - COMMANDS.keys())]
+        return [*COMMANDS, *_top_level(registry().working("commands"))]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        command: click.Command | None = None
         if name in COMMANDS:
-            module = importlib.import_module(f"agentdescent.cli.commands.{name}")
-            command: click.Command = getattr(module, name)
-            return command
-        try:
-            entry = registry().find(name, "commands")
-        except PluginError as error:
-            raise click.UsageError(str(error)) from None
-        return entry.value if entry else None
+            command = getattr(importlib.import_module(f"agentdescent.cli.commands.{name}"), name)
+        elif "." not in name:
+            command = added_command(ctx, name)
+        if command and ctx.resilient_parsing:
+            offer_names(command, name)
+        return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """click's own would import every command, and so the engine."""
+        added = dict.fromkeys(_top_level(registry().names("commands")))
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [*matching((COMMANDS | added).items(), incomplete), *flags]
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         added = registry().working("commands")

@@ -1,16 +1,37 @@
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
-from agentdescent.cli import COMMANDS
+from agentdescent.cli import COMMANDS, added_command
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.plugins.registry import Entry, registry
 
 
-@click.command()
-@with_terminal
-def plugins(terminal: Terminal) -> None:
+class _WithAddedVerbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        added = (name.partition(".") for name in registry().names("commands"))
+        return [verb for group, _, verb in added if group == self.name and verb]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return added_command(ctx, f"{self.name}.{name}")
+
+
+@click.group(cls=_WithAddedVerbs, invoke_without_command=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--store", type=click.Path(path_type=Path, file_okay=False), hidden=True)
+@click.pass_context
+def plugins(ctx: click.Context, as_json: bool, store: Path | None) -> None:
     """List every plugin found, with its package and version, or why it did not load."""
+    if ctx.invoked_subcommand is None:
+        _list(as_json=as_json, store=store)
+    elif as_json:
+        ctx.default_map = {ctx.invoked_subcommand: {"as_json": True}}
+
+
+@with_terminal
+def _list(terminal: Terminal) -> None:
     found = [
         {"hook": entry.hook, "name": entry.name, **vars(entry.origin), "error": _error(entry)}
         for entry in registry().entries()
