@@ -1,4 +1,4 @@
-"""Write docs/algorithms.md from the installed cards. A test fails while it is stale."""
+"""Write docs/algorithms.md and the spec's schema from what is installed. Tests keep both fresh."""
 
 from __future__ import annotations
 
@@ -12,9 +12,11 @@ from typing import Any
 import click
 
 from agentdescent import runs
+from agentdescent_schema.building import as_text, spec_schema
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "algorithms.md"
+SCHEMA = ROOT / "docs" / "spec.schema.json"
 INTRODUCTION = Path(__file__).with_name("algorithms_introduction.md")
 
 Card = Mapping[str, Any]
@@ -81,6 +83,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 @click.command(help=__doc__)
 def main() -> None:
     PAGE.write_bytes(catalogue().encode())
+    SCHEMA.write_bytes(as_text(spec_schema()).encode())
 
 
 if __name__ == "__main__":

@@ -130,6 +130,8 @@ class Spec(_Part):
     @classmethod
     def of(cls, fields: object, base: str | os.PathLike[str] = ".") -> Spec:
         """Validate a spec's fields. Its paths are relative to `base`."""
+        if isinstance(fields, Mapping):  # Only an editor reads "$schema".
+            fields = {name: value for name, value in fields.items() if name != "$schema"}
         refuse_credentials(fields)
         spec = validated(cls, fields, SpecError)
         spec._base = Path(base).resolve()
