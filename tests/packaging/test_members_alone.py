@@ -34,7 +34,7 @@ for name in plugins_of("algorithms"):
     described = json.dumps(runs.describe_algorithm(name))
     assert "No installed plugin" not in described, described
 for name in plugins_of("commands"):
-    main([name, "--help"], standalone_mode=False)
+    main([*name.split("."), "--help"], standalone_mode=False)
 print("PLUGINS")
 main(["plugins", "--json"])
 """
