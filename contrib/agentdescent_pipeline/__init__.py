@@ -29,7 +29,7 @@ def compose(spec: Spec, agent: Any, reflect: Any) -> Setup:
     options = {name: value for name in _TREE_FIELDS if (value := getattr(spec, name)) is not None}
     if target.is_dir():
         files = plugin("exports", "load_tree")(target)
-        strategy = plugin("strategies", "FileTree")(files, **options)
+        strategy = plugin("strategies", "NamedPrompts")(files, may_add=True, **options)
         propose = plugin("exports", "tree_reflector")(reflect, strategy=strategy)
     elif options:
         raise SpecError(f"{min(options)}: the target is one file, so this has no use. Remove it.")

@@ -2,50 +2,16 @@
 # ruff: noqa: E501, F403, I001, RUF100
 # fmt: off
 from agentdescent._public import *
-from agentdescent_algorithms.absolute_zero.rules import AbsoluteZeroPlay as AbsoluteZeroPlay
-from agentdescent_algorithms.aflow.rules import AFlowChange as AFlowChange
-from agentdescent_algorithms.aflow.rules import AFlowPool as AFlowPool
-from agentdescent_algorithms.agent0.rules import Agent0Play as Agent0Play
-from agentdescent_algorithms.code_skills.rules import FirstSkillWins as FirstSkillWins
-from agentdescent_algorithms.code_skills.solving import SkillSolver as SkillSolver
-from agentdescent_algorithms.dynamic_cheatsheet.curating import CheatsheetCurator as CheatsheetCurator
-from agentdescent_algorithms.dynamic_cheatsheet.rules import CheatsheetPass as CheatsheetPass
-from agentdescent_algorithms.genesis.rules import Delegation as Delegation
-from agentdescent_algorithms.genesis.rules import NoFewerPasses as NoFewerPasses
-from agentdescent_algorithms.genesis.rules import ThreeWayFusion as ThreeWayFusion
 from agentdescent_algorithms.gepa.acceptance import GepaMinibatch as GepaMinibatch
 from agentdescent_algorithms.gepa.front import GepaFront as GepaFront
 from agentdescent_algorithms.gepa.reflection import GepaReflection as GepaReflection
-from agentdescent_algorithms.godel_agent.rules import GodelNewest as GodelNewest
-from agentdescent_algorithms.godel_agent.rules import GodelSelfEdit as GodelSelfEdit
-from agentdescent_algorithms.godel_agent.rules import GodelUngated as GodelUngated
-from agentdescent_algorithms.gskill.reflection import RepositoryReflection as RepositoryReflection
 from agentdescent_algorithms.kit.rules import Apart as Apart
 from agentdescent_algorithms.kit.rules import BestOnGate as BestOnGate
 from agentdescent_algorithms.kit.rules import DiscardStale as DiscardStale
 from agentdescent_algorithms.kit.rules import OwnParent as OwnParent
 from agentdescent_algorithms.kit.rules import Ungated as Ungated
 from agentdescent_algorithms.kit.sampling import Batches as Batches
-from agentdescent_algorithms.promptbreeder.breeding import BreederMutation as BreederMutation
-from agentdescent_algorithms.promptbreeder.population import BreederAdmission as BreederAdmission
-from agentdescent_algorithms.promptbreeder.population import GenerationBatch as GenerationBatch
-from agentdescent_algorithms.promptbreeder.population import Tournaments as Tournaments
-from agentdescent_algorithms.r_zero.rules import RZeroPlay as RZeroPlay
-from agentdescent_algorithms.reflexion.reflecting import ReflexionNotes as ReflexionNotes
-from agentdescent_algorithms.reflexion.rules import ReflexionWorkers as ReflexionWorkers
-from agentdescent_algorithms.reflexion.rules import TheStart as TheStart
-from agentdescent_algorithms.reflexion.trials import ReflexionTrials as ReflexionTrials
-from agentdescent_algorithms.self_refine.refining import SelfRefineAnswers as SelfRefineAnswers
-from agentdescent_algorithms.self_refine.refining import SelfRefineText as SelfRefineText
-from agentdescent_algorithms.sica.rules import SicaArchiveAll as SicaArchiveAll
-from agentdescent_algorithms.sica.rules import SicaNewest as SicaNewest
-from agentdescent_algorithms.sica.rules import SicaSelfEdit as SicaSelfEdit
 from agentdescent_algorithms.skillopt.gating import SkillOptGate as SkillOptGate
-from agentdescent_algorithms.skillweaver.checks import SkillChecks as SkillChecks
-from agentdescent_algorithms.skillweaver.rules import SkillWeaving as SkillWeaving
-from agentdescent_algorithms.textgrad.gradients import TextGradStep as TextGradStep
-from agentdescent_algorithms.textgrad.rules import TextGradGate as TextGradGate
-from agentdescent_algorithms.voyager.rules import VoyagerExploration as VoyagerExploration
 from agentdescent_anthropic import claude as claude
 from agentdescent_audit.store import AuditStore as AuditStore
 from agentdescent_campaign.api import run_campaign as run_campaign
@@ -117,6 +83,7 @@ from agentdescent_strategies.append_rules import AppendRules as AppendRules
 from agentdescent_strategies.file_tree import FileTree as FileTree
 from agentdescent_strategies.file_tree import load_tree as load_tree
 from agentdescent_strategies.keyed_rules import KeyedRules as KeyedRules
+from agentdescent_strategies.named_prompts import NamedPrompts as NamedPrompts
 from agentdescent_strategies.single_slot import SingleSlot as SingleSlot
 from agentdescent_workspaces import tree_runner as tree_runner
 

@@ -1,0 +1,99 @@
+"""Several prompts, by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from agentdescent import Diff, InputError, State, placeholders
+from agentdescent_strategies.file_tree import FileTree
+from agentdescent_strategies.single_slot import SingleSlot
+
+AGENTDESCENT_API = 1
+
+__all__ = ["NamedPrompts"]
+
+_FORM = """\
+Each file is one prompt of a program. Change the prompt of the step that went wrong. \
+Delete none, and keep each variable in curly braces in the prompt that has it."""
+
+
+class NamedPrompts(FileTree):
+    """The prompts of one program. Each is split as prose is, and keeps its own `{variables}`.
+
+    `parse(rendered)` gives a solver the texts by name. None is ever deleted, and with `may_add`
+    there can be new ones.
+    """
+
+    is_code = False
+
+    def __init__(
+        self,
+        prompts: Mapping[str, str],
+        *,
+        editable: Iterable[str] = ("**",),
+        frozen: Iterable[str] = (),
+        max_files_per_diff: int = 2,
+        may_add: bool = False,
+    ) -> None:
+        if not isinstance(prompts, Mapping) or not (prompts or may_add):
+            raise InputError(
+                'NamedPrompts takes the texts by name, such as {"plan": "...", "solve": "..."}. '
+                "For a folder, use load_tree()."
+            )
+        super().__init__(prompts, editable, frozen, max_files_per_diff)
+        longest = max((len(text.encode(errors="replace")) for text in prompts.values()), default=0)
+        self.max_file_bytes = max(self.max_file_bytes, 2 * longest)
+        self.may_add = may_add
+        slots = (SingleSlot(text, name) for name, text in prompts.items())
+        # Code, and a skill with its front matter, stay under the rules for files.
+        self._prompts = {s.key: s for s in slots if not (s.is_code or self._validity.guards(s.key))}
+
+    @property
+    def proposal_form(self) -> str:
+        return f"{super().proposal_form}\n{_FORM}{'' if self.may_add else ' Add no file.'}"
+
+    def to_diff(
+        self, state: State, proposal: str, author: str, base_version: int, target: str
+    ) -> Diff | None:
+        diff = super().to_diff(state, proposal, author, base_version, target)
+        if diff is None:
+            return None
+        ops = {name: self._laid_out(state, name, text) for name, text in diff.ops.items()}
+        changes = {name: text for name, text in ops.items() if text != state.get(name)}
+        return Diff.of(changes, target=target, author=author) if changes else None
+
+    def split(self, state: State, diff: Diff) -> list[Diff]:
+        """One diff per idea that was added to a prompt, reworded or removed."""
+        parts: list[Diff] = []
+        others: dict[str, str | None] = {}
+        for name, text in diff.ops.items():
+            if name in self._prompts:
+                whole = Diff.of({name: text}, target=diff.target, author=diff.author)
+                parts += self._prompts[name].split(state, whole)
+            else:
+                others[name] = text
+        if others or diff.patches:
+            rest = Diff.of(others, diff.patches, target=diff.target, author=diff.author)
+            parts += super().split(state, rest)
+        return parts or [diff]
+
+    def problem(self, path: str, state: State, after: State) -> str | None:
+        if path not in self.initial_files and not self.may_add:
+            return f"There is no prompt {path}. Edit one of: {', '.join(self.initial_files)}."
+        if path not in self._prompts:
+            return super().problem(path, state, after)
+        if not after.get(path, "").strip() and (state.get(path, "").strip() or path not in after):
+            return f"The program needs the prompt {path}. Do not delete or empty it."
+        before, now = placeholders(state.get(path, "")), placeholders(after[path])
+        if lost := [name for name in before if name not in now]:
+            return f"{path} would lose the variable {{{lost[0]}}}. Keep it."
+        if unbound := [name for name in now if name not in before]:
+            return f"{path} would gain the variable {{{unbound[0]}}}, which nothing fills in."
+        return None
+
+    def _laid_out(self, state: State, name: str, text: str | None) -> str | None:
+        """With the line ends and outer whitespace that a reply loses."""
+        if name not in self._prompts or text is None:
+            return text
+        diff = self._prompts[name].to_diff(state, text, "", 0, "")
+        return diff.ops[name] if diff else state.get(name)
