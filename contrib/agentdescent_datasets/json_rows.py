@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import Any
 
 from agentdescent import DataError, Table, as_text
-from agentdescent_datasets import limits
+from agentdescent_datasets import limits, skill_evals
 from agentdescent_datasets.names import clean_name
 
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
@@ -50,7 +50,10 @@ def _cases(text: str, source: str, key: str | None) -> Iterator[tuple[str, Any]]
     first_two = list(islice(values, 2))
     if len(first_two) == 1:
         _, document = first_two[0]
-        return _placed(_items(document, source, key), document, text)
+        cases = _placed(_items(document, source, key), document, text)
+        if skill_evals.is_one(document) and key in (None, skill_evals.KEY):
+            return ((place, skill_evals.as_case(item)) for place, item in cases)
+        return cases
     if key is not None:
         raise DataError(f"{source} is JSONL, so it has no sheet {key!r}. Drop --sheet.")
     return ((f"line {line}", value) for line, value in chain(first_two, values))
@@ -140,6 +143,8 @@ def _constant(name: str) -> str | None:
 
 def _items(document: Any, source: str, key: str | None) -> list[Any]:
     lists = dict(_lists_of_objects(document))
+    if key is None and skill_evals.is_one(document):
+        return list(document[skill_evals.KEY])
     if key is not None:
         if key not in lists:
             choice = f"Choose from: {', '.join(lists)}." if lists else "Drop --sheet."
