@@ -24,6 +24,8 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class MetaCampaignConfig:
+    """When a meta-campaign adopts a rule, and when it stops."""
+
     max_sessions: int = 3
     target: float | None = None
     max_cost: float | None = None
@@ -46,6 +48,8 @@ class MetaCampaignConfig:
 
 @dataclass(frozen=True)
 class SessionResult:
+    """What one session reports to an `RSIController`."""
+
     reward: float | None
     cost: float = 0.0
     error: str | None = None

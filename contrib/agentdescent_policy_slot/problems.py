@@ -25,6 +25,8 @@ _KEYWORDS = inspect.signature(evolve).parameters.keys() - {"tasks", "reward", "s
 
 @dataclass(frozen=True)
 class MetaOutcome:
+    """How one inner run went under a rule."""
+
     curve: Sequence[float]
     """The reward on the gate after each round."""
     final: float

@@ -29,6 +29,8 @@ FIRST_LOOK = 16
 
 
 class SourceSelection(SourceRule):
+    """The `selection` slot, filled by Python source that runs in the sandbox."""
+
     slot = "selection"
 
     def select(self, ctx: Context, n: int) -> list[Candidate]:
@@ -38,6 +40,8 @@ class SourceSelection(SourceRule):
 
 
 class SourceTaskSampler(SourceRule):
+    """The `task_sampler` slot, filled by Python source that runs in the sandbox."""
+
     slot = "task_sampler"
 
     def pick(self, keys: Sequence[str], round_index: int) -> str:
@@ -50,6 +54,8 @@ class SourceTaskSampler(SourceRule):
 
 
 class SourceProposal(SourceRule):
+    """The `proposal` slot, filled by Python source that runs in the sandbox."""
+
     slot = "proposal"
     needs_propose = True
 
@@ -64,6 +70,8 @@ class SourceProposal(SourceRule):
 
 
 class SourceStaleness(SourceRule):
+    """The `staleness` slot, filled by Python source that runs in the sandbox."""
+
     slot = "staleness"
 
     def decide(self, eta: int, alpha: int, contract_breaking: bool) -> StaleAction:
@@ -73,6 +81,8 @@ class SourceStaleness(SourceRule):
 
 
 class SourceConflict(SourceRule):
+    """The `conflict` slot, filled by Python source that runs in the sandbox."""
+
     slot = "conflict"
 
     def resolve(self, artifact: Candidate, cards: Sequence[Edit]) -> list[Edit]:
@@ -82,6 +92,8 @@ class SourceConflict(SourceRule):
 
 
 class SourceFusion(SourceRule):
+    """The `fusion` slot, filled by Python source that runs in the sandbox."""
+
     slot = "fusion"
 
     def select(self, artifact: Candidate, diffs: Sequence[Edit]) -> list[Merge]:
@@ -94,6 +106,8 @@ class SourceFusion(SourceRule):
 
 
 class SourceAcceptance(SourceRule):
+    """The `acceptance` slot, filled by Python source that runs in the sandbox."""
+
     slot = "acceptance"
 
     def accept(self, ctx: AcceptanceContext) -> AcceptDecision:
@@ -109,6 +123,8 @@ class SourceAcceptance(SourceRule):
 
 
 class SourcePromotion(SourceRule):
+    """The `promotion` slot, filled by Python source that runs in the sandbox."""
+
     slot = "promotion"
 
     def observe(self, reports: Sequence[MergeReport]) -> Candidate | None:

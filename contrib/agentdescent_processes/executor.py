@@ -15,6 +15,8 @@ from agentdescent_processes.lines import Child
 
 @dataclass(frozen=True)
 class Processes:
+    """An executor that calls the actors in worker processes on this machine."""
+
     workers: int | None = None
     """How many processes. By default one for each core, and no more than the run has slots."""
 

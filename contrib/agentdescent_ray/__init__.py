@@ -17,6 +17,8 @@ AGENTDESCENT_API = 1
 
 @dataclass(frozen=True)
 class Ray:
+    """An executor that calls the actors on a Ray cluster."""
+
     address: str | None = None
     """As for `ray.init`. Without one: the cluster that this process has joined, or else that in
     `RAY_ADDRESS`, or else a private one on this machine."""

@@ -65,11 +65,13 @@ def _as_tasks(name: str, clusters: Sequence[Sequence[RouterTask]]) -> list[Task]
 
 
 def router_run(rendered: str, task: Task) -> str:
+    """Label each text of a cluster by the rendered table."""
     skill = RouterSkill(table=parse_table(rendered))
     return "\n".join(map(skill.classify, task.prompt.splitlines()))
 
 
 def router_reward(task: Task, output: str) -> float:
+    """The share of a cluster's texts that were labelled rightly."""
     labels = task.meta["labels"]
     return sum(map(str.__eq__, output.splitlines(), labels)) / len(labels)
 

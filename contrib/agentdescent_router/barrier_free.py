@@ -10,6 +10,8 @@ from agentdescent_router.universe import TaskUniverse
 
 @dataclass(frozen=True)
 class AsyncConfig:
+    """The settings of `AsyncAgentDescent`."""
+
     n_workers: int = 6
     noise: float = 0.15
     target_accuracy: float = 0.98

@@ -21,6 +21,8 @@ from agentdescent_router.universe import TaskUniverse
 
 @dataclass(frozen=True)
 class RoundStat:
+    """One round of the router domain: accuracies, and what the merge did."""
+
     round: int
     dev_accuracy: float
     stable_accuracy: float

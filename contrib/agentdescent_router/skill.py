@@ -13,6 +13,8 @@ UNKNOWN = "unknown"
 
 @dataclass(frozen=True)
 class RouterSkill:
+    """A table from keyword to label, as an `Evolvable`."""
+
     id: str = "router"
     table: dict[str, str] = field(default_factory=dict)
     version: int = 0
@@ -39,4 +41,5 @@ class RouterSkill:
 
 
 def router_eval(skill: RouterSkill, tasks: Sequence[RouterTask]) -> float:
+    """The share of the tasks that the skill labels rightly."""
     return sum(skill.classify(task.text) == task.label for task in tasks) / max(1, len(tasks))

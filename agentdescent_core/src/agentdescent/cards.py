@@ -30,6 +30,8 @@ _TYPE_NAMES = {"int": int, "float": float, "str": str, "bool": bool}
 
 @dataclass(frozen=True)
 class Param:
+    """A card's parameter, with its type, default and bounds."""
+
     name: str
     type: type | str
     default: Any
@@ -89,6 +91,8 @@ class Overrides:
 
 @dataclass(frozen=True)
 class BuildContext:
+    """What a card's `build` is told of the run."""
+
     spec: Spec | None = None
     """Without its cases. `None` when the run comes from a call to `evolve()`."""
     reflect: Completion | None = None

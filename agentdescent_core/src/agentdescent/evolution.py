@@ -38,6 +38,8 @@ __getattr__ = partial(exported, __name__)
 
 
 class Agent(Protocol):
+    """A solver and a proposer in one object, for `evolve(agent=...)`."""
+
     def solve(self, rendered: str, task: Task) -> Any: ...
 
     def propose(self, rendered: str, task: Task, output: str, reward: float) -> Any: ...

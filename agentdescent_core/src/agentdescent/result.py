@@ -22,6 +22,8 @@ Verdict = Literal["improved", "worse", "unchanged", "unconfirmed"]
 
 @dataclass(frozen=True)
 class RoundInfo:
+    """Where a run stood after one round."""
+
     round: int
     held_out_reward: float
     """The head's mean on the gate cases. The search has seen them, so it flatters."""
@@ -58,6 +60,8 @@ class Grade:
 
 @dataclass(frozen=True)
 class EditReport:
+    """One edit that was proposed: whether it was kept, its estimated effect, and why."""
+
     text: str
     kept: bool
     effect: float | None
@@ -100,6 +104,8 @@ class GateReport:
 
 @dataclass
 class Usage:
+    """What a run has spent."""
+
     calls: int = 0
     failed_calls: int = 0
     calls_by_role: dict[str, int] = field(default_factory=dict)

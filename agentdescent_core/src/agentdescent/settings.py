@@ -120,6 +120,8 @@ KEYWORDS = frozenset(name for group in _GROUPS for name in group.model_fields)
 
 @dataclass(frozen=True)
 class Settings:
+    """A run's validated keywords, in groups."""
+
     sampling: Sampling
     workers: Workers
     stopping: Stopping

@@ -70,6 +70,7 @@ def as_text(value: object) -> str:
 
 
 def gold_text(task: Task) -> str | None:
+    """A task's expected answer as text, or `None` if it has none."""
     gold = task.meta.get("gold")
     return None if gold is None else as_text(gold)
 

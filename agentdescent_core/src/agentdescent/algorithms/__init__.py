@@ -30,4 +30,5 @@ def get(name: str | None = None) -> Algorithm:
 
 
 def names() -> list[str]:
+    """The names of the cards that load."""
     return list(registry().working("algorithms"))

@@ -34,11 +34,13 @@ def visible(value: object) -> str:
 
 
 def one_line(value: object, width: int = 80) -> str:
+    """A value on one line, cut to the width."""
     text = " ".join(str(value).split())
     return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
 def dollars(amount: float) -> str:
+    """An amount of money, with more digits when it is small."""
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 

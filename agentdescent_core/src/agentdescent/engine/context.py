@@ -43,6 +43,8 @@ class BudgetView:
 
 
 class Context:
+    """All that a policy can reach: cases, the archive, evaluation, models and its own state."""
+
     def __init__(self, services: Services) -> None:
         self._run = services
 

@@ -10,6 +10,8 @@ from agentdescent.scope import SCOPE, WORKING, Scope
 
 
 class Executor(Protocol):
+    """Where a run's actors are called, such as threads or worker processes."""
+
     def start(self, actors: Mapping[str, Callable[..., Any]], slots: int) -> Crew:
         """Get ready for one run, or raise `InputError`. `actors` are named as in `evolve()`."""
 

@@ -18,6 +18,8 @@ FEWEST_CALLS_FOR_A_PACE = 8
 
 @dataclass(frozen=True)
 class Snapshot:
+    """Where a run stands now, for an observer."""
+
     usage: Usage = field(default_factory=Usage)
     budgets: dict[str, float] = field(default_factory=dict)
     """The limits that are set, by keyword, such as `max_calls`."""

@@ -14,6 +14,7 @@ _TEMPLATES = (".example", ".sample", ".template")
 
 
 def holds_secrets(name: str) -> bool:
+    """Whether a file of this name, such as `.env`, must be neither stored nor shown."""
     return name in _NAMES or (name.startswith(".env.") and not name.endswith(_TEMPLATES))
 
 

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 
 def write_document(path: Path, fields: Mapping[str, Any]) -> None:
+    """Write a JSON object with a format version, atomically."""
     write_atomically(path, json.dumps({"format": FORMAT, **fields}, indent=1).encode())
 
 

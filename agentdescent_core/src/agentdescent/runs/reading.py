@@ -20,6 +20,8 @@ from agentdescent.text import matches_glob
 
 
 class Run:
+    """A stored run, for reading."""
+
     def __init__(self, stored: StoredRun) -> None:
         self._stored = stored
 
@@ -83,6 +85,7 @@ class Run:
 
 
 def open_run(run_id: str, *, store: Path | None = None) -> Run:
+    """The stored run with this id, or an `InputError`."""
     return Run(Store(store).get(run_id))
 
 

@@ -26,6 +26,7 @@ KEPT = "kept"
 
 
 def home() -> Path:
+    """The store: `AGENTDESCENT_HOME`, or else `~/.agentdescent`."""
     return Path(os.environ.get("AGENTDESCENT_HOME") or "~/.agentdescent").expanduser()
 
 

@@ -16,6 +16,8 @@ from agentdescent.tasks import Task
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
+    """What a kind makes of a spec: the strategy, the solver and the proposer."""
+
     strategy: Strategy
     run: Callable[[str, Task], Any]
     propose: Callable[..., Any]
@@ -48,6 +50,8 @@ class Setup:
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
+    """A kind of target: how `init` recognises one, and how a spec of it becomes a run."""
+
     name: str
     summary: str
     claims: Callable[[Path], bool]

@@ -69,6 +69,8 @@ class AuditSpec(_Part):
 
 
 class Spec(_Part):
+    """A run, described in JSON values."""
+
     version: Literal[1] = 1
     name: str | None = None
     kind: str
@@ -178,6 +180,7 @@ class Spec(_Part):
 
 
 def load_spec(path: str | os.PathLike[str]) -> Spec:
+    """Read a spec from a JSON file, or raise `SpecError`."""
     file = Path(path)
     try:
         fields = json.loads(read_text(file), object_pairs_hook=_without_repeats)
