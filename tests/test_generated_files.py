@@ -1,6 +1,8 @@
 """What is written from the plugins is up to date."""
 
-from tools import gen_algorithms_docs, gen_stubs
+import pytest
+
+from tools import api_reference, gen_algorithms_docs, gen_reference, gen_stubs
 
 
 def test_the_catalogue_is_fresh():
@@ -10,3 +12,13 @@ def test_the_catalogue_is_fresh():
 
 def test_the_stub_is_fresh():
     assert gen_stubs.STUB.read_text("utf-8") == gen_stubs.stub(), "run python -m tools.gen_stubs"
+
+
+@pytest.mark.parametrize("name", gen_reference.WRITERS)
+def test_the_reference_is_fresh(name):
+    written = (gen_reference.DOCS / name).read_text("utf-8")
+    assert written == gen_reference.page(name), "run python -m tools.gen_reference"
+
+
+def test_every_public_name_has_a_docstring():
+    assert api_reference.undocumented() == []

@@ -1,0 +1,106 @@
+"""Every public Python name, with its signature and the opening of its docstring."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import re
+from collections.abc import Iterator
+from importlib.metadata import distribution
+from types import ModuleType
+from typing import Any
+
+import agentdescent
+from tools.markdown import first_paragraph, table
+
+_GROUPS = {
+    "strategies": "Strategies",
+    "exports": "Providers, scorers and more",
+    "policies": "Rules",
+}
+_MODULES = ("toolkit", "runs", "commands", "algorithms", "testing")
+_MOST_PARAMETERS = 12
+
+
+def api_reference() -> Iterator[str]:
+    for heading, names in sections().items():
+        yield f"## {heading}"
+        yield table(["Name", "What it is"], (_row(*pair) for pair in sorted(names.items())))
+
+
+def sections() -> dict[str, dict[str, Any]]:
+    """The public objects by name, under the heading of where they come from."""
+    found = {"The core": _names_of(agentdescent)}
+    for group, heading in _GROUPS.items():
+        points = distribution("agentdescent").entry_points.select(group=f"agentdescent.{group}")
+        found[heading] = {p.name: p.load() for p in points if p.name not in found["The core"]}
+    for name in (f"agentdescent.{module}" for module in _MODULES):
+        found[name] = _names_of(importlib.import_module(name))
+    return found
+
+
+def undocumented() -> list[str]:
+    return [
+        f"{value.__module__}:{name}"
+        for names in sections().values()
+        for name, value in names.items()
+        if _has_a_definition(value) and not _summary(value)
+    ]
+
+
+def _names_of(module: ModuleType) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in module.__all__}
+
+
+def _has_a_definition(value: Any) -> bool:
+    """False for a constant or an alias of a type, which cannot have a docstring."""
+    is_defined = inspect.isfunction(value) or inspect.isclass(value)
+    return is_defined and value.__module__.startswith("agentdescent")
+
+
+def _row(name: str, value: Any) -> list[str]:
+    if inspect.ismodule(value):
+        return [f"`{name}`", first_paragraph(value.__doc__ or "")]
+    if not _has_a_definition(value):
+        is_type = type(value).__module__ in ("types", "typing", "collections.abc")
+        spelt = re.sub(r"\b(?:\w+\.)+(?=\w)", "", str(value))
+        return [f"`{name}`", f"The type `{spelt}`." if is_type else f"A `{type(value).__name__}`."]
+    return [f"`{name}{_parameters(value)}`", _summary(value)]
+
+
+def _summary(value: Any) -> str:
+    """Of its own docstring: not one that it inherits, or that `dataclass` made up."""
+    text = inspect.cleandoc(value.__doc__ or "")
+    return "" if text.startswith(f"{value.__name__}(") else first_paragraph(text)
+
+
+def _parameters(value: Any) -> str:
+    if inspect.isclass(value) and not _is_constructed(value):
+        return ""
+    given = inspect.signature(value).parameters.values()
+    shown = [_plain(parameter) for parameter in given if not parameter.name.startswith("_")]
+    if len(shown) > _MOST_PARAMETERS:
+        return "(...)"
+    return str(inspect.Signature(shown))
+
+
+def _is_constructed(kind: type) -> bool:
+    """False for what is only raised, implemented or named: errors, protocols and enums."""
+    is_abstract = getattr(kind, "_is_protocol", False) or inspect.isabstract(kind)
+    return not (
+        is_abstract or issubclass(kind, BaseException | str) or hasattr(kind, "__members__")
+    )
+
+
+class _Elided:
+    def __repr__(self) -> str:
+        return "..."
+
+
+def _plain(parameter: inspect.Parameter) -> inspect.Parameter:
+    """With no annotation, and no default whose spelling could vary between runs or Pythons."""
+    default = parameter.default
+    is_literal = type(default) in (type(None), bool, int, float, str, tuple)
+    if default is not parameter.empty and not (is_literal and len(repr(default)) <= 30):
+        default = _Elided()
+    return parameter.replace(annotation=parameter.empty, default=default)
