@@ -38,6 +38,7 @@ def compose(spec: Spec, agent: Any, reflect: Any) -> Setup:
         propose=plugin("exports", "tree_reflector")(reflect, strategy=strategy),
         request=solver.request,
         target=folder,
+        writes_output=False,
         programs=RunsCode.programs(),
         problems=lambda: [*filter(None, [sandbox_problem(confinement)])],
     )

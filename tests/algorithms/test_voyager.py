@@ -132,6 +132,12 @@ def test_it_refuses_before_any_call(strategy, message):
     assert not run.calls
 
 
+def test_a_fuller_inventory_is_no_sign_that_length_is_rewarded(tmp_path):
+    result = demo_under("voyager", tmp_path, {"name": "voyager", "params": {"iterations": 4}})
+    assert result.final_reward > result.baseline_reward
+    assert not any("tracks length" in warning for warning in result.warnings)
+
+
 def test_plain_learns_nothing_on_the_demo(tmp_path):
     result = demo_under("voyager", tmp_path, "plain", n_workers=1, rounds=2)
     assert result.verdict == "unchanged"

@@ -107,7 +107,7 @@ class Job(Parts):
         keywords["observers"] = observers
         result = evolve(self.cases.tasks, self.scoring.reward, **{**self.keywords, **keywords})
         doubts = scorer_doubts(result, self.scoring.name)
-        if self.scoring.judge or self.scoring.name == "contains":
+        if self.setup.writes_output and (self.scoring.judge or self.scoring.name == "contains"):
             doubts += length_doubts(result.cases)
         return replace(result, warnings=[*result.warnings, *doubts])
 

@@ -35,6 +35,8 @@ class Setup:
     """Why a run cannot start on this machine, such as a missing sandbox."""
     solves_with_agent: bool = True
     """False when `agent` only proposes."""
+    writes_output: bool = True
+    """False when the output only reports a world's state, so that its length tells nothing."""
     solver: Model | None = None
     """The model that solves, where that is not the spec's `agent`."""
     takes_files: bool = False
