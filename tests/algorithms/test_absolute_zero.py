@@ -11,11 +11,12 @@ from agentdescent_algorithms.absolute_zero.rules import proposer_reward
 from examples.absolute_zero import absolute_zero_cruxeval_evolution as recipe
 from examples.recipes import Bench
 from support.exploring import block, demo_under
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 from support.self_play import play, proposer, rewards
 from support.toys import Counted
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
+pytestmark = [needs_sandbox, *shares_recordings("absolute_zero")]
 
 SQUARE = "def f(x):\n    return x * x"
 

@@ -6,11 +6,12 @@ import pytest
 
 from agentdescent import current_sample
 from support.exploring import block, demo_under
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 from support.self_play import play, proposer, rewards, rule_of, voter
 from support.toys import Counted
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
+pytestmark = [needs_sandbox, *shares_recordings("agent0")]
 
 ONE_ITERATION = {"iterations": 1, "batch_size": 4}
 

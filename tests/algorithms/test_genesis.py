@@ -11,10 +11,11 @@ from agentdescent import CallError, FileTree, InputError, Task
 from agentdescent_algorithms.genesis.merging import merge_trees
 from agentdescent_algorithms.genesis.replies import edits_in, needs_in, orders_in
 from support.exploring import demo_under
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 from support.toys import Counted, learn
 
-pytestmark = pytest.mark.usefixtures("replayed_sandbox")
+pytestmark = shares_recordings("genesis")
 
 CODE = "def first():\n    return 'todo'\n\n\ndef second():\n    return 'later'\n"
 START = {"CONTEXT.md": "Root notes.\n", "lib/CONTEXT.md": "Library notes.\n", "lib/code.py": CODE}

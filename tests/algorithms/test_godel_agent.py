@@ -7,9 +7,10 @@ from support.programs import (
     holds_only_for,
     plain_gains_nothing_on_the_demo,
 )
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
+pytestmark = [needs_sandbox, *shares_recordings("godel_agent")]
 
 START = agent("SCORE = 0.6")
 

@@ -8,9 +8,10 @@ from support.programs import (
     holds_only_for,
     plain_gains_nothing_on_the_demo,
 )
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 
-pytestmark = pytest.mark.usefixtures("replayed_sandbox")
+pytestmark = shares_recordings("sica")
 
 
 def test_the_formula():

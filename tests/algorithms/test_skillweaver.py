@@ -10,9 +10,10 @@ from agentdescent_algorithms.code_skills.solving import SkillSolver
 from agentdescent_algorithms.skillweaver import demo, settings_site
 from agentdescent_algorithms.skillweaver.rules import chances
 from support.exploring import Roles, block, demo_under, explore
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
+pytestmark = [needs_sandbox, *shares_recordings("skillweaver")]
 
 SITE = {"environment.py": Path(settings_site.__file__).read_text()}
 CLICKS = "env.goto('region')\nenv.click('Unlock')\nenv.fill('city', 'Oslo')\nenv.click('Apply')"

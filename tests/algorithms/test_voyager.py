@@ -8,10 +8,11 @@ import pytest
 from agentdescent import CallError, FileTree, InputError
 from agentdescent_algorithms.voyager import crafting, demo
 from support.exploring import Roles, block, demo_under, explore
+from support.recorded_sandbox import shares_recordings
 from support.sandboxing import needs_sandbox
 from support.toys import Counted
 
-pytestmark = [needs_sandbox, pytest.mark.usefixtures("replayed_sandbox")]
+pytestmark = [needs_sandbox, *shares_recordings("voyager")]
 
 WORLD = {"environment.py": Path(crafting.__file__).read_text()}
 GET_LOG = "def get_log(env):\n    env.gather('log')"
@@ -133,7 +134,7 @@ def test_it_refuses_before_any_call(strategy, message):
 
 
 def test_a_fuller_inventory_is_no_sign_that_length_is_rewarded(tmp_path):
-    result = demo_under("voyager", tmp_path, {"name": "voyager", "params": {"iterations": 4}})
+    result = demo_under("voyager", tmp_path)
     assert result.final_reward > result.baseline_reward
     assert not any("tracks length" in warning for warning in result.warnings)
 

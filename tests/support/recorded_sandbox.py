@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unittest import mock
 
+import pytest
+
 from agentdescent_sandbox import cell
 from agentdescent_sandbox.leftovers import leftovers
 
@@ -74,6 +76,11 @@ def _write_changes(folder, before, after):
             (folder / path).mkdir(exist_ok=True)
         elif file != before.get(path):
             (folder / path).write_bytes(file.content)
+
+
+def shares_recordings(card):
+    """Marks for a card's tests: they replay, in the process that also runs the card's demo."""
+    return [pytest.mark.usefixtures("replayed_sandbox"), pytest.mark.xdist_group(card)]
 
 
 @contextlib.contextmanager
