@@ -16,7 +16,8 @@ from agentdescent_algorithms.kit.measures import tally
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.self_play.learning import PROPOSER, SOLVER, Episode, with_advantages
 from agentdescent_algorithms.self_play.programs import require_sandbox
-from agentdescent_algorithms.self_play.rules import SelfPlay, play_overrides, replies_to
+from agentdescent_algorithms.self_play.rules import SelfPlay, play_overrides
+from agentdescent_algorithms.self_play.solving import replies_to
 from agentdescent_sandbox.running import Confinement, RunsCode, confinement_of
 
 _NOTHING_TO_LEARN = -0.5

@@ -12,7 +12,7 @@ from agentdescent import Context, Rollout
 from agentdescent_algorithms.r_zero.questions import Attempt
 from agentdescent_algorithms.self_play.answers import ASK_FOR_ANSWER
 from agentdescent_algorithms.self_play.programs import Job, Result, run_all
-from agentdescent_algorithms.self_play.rules import invented, require_an_answer
+from agentdescent_algorithms.self_play.solving import invented, require_an_answer
 from agentdescent_sandbox.running import Confinement
 
 _OFFER = (

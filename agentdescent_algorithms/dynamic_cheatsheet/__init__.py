@@ -29,7 +29,10 @@ ALGORITHM = Algorithm(
         "Embeddings, unless you supply a similarity, and the solver's code interpreter. With "
         "several workers, so many cases are answered from one sheet, which changes the method."
     ),
-    needs="One prompt, not code or a folder. The sheet may quote train cases.",
+    needs=(
+        "One prompt, not code or a folder. The sheet may quote train cases. It must fit in one "
+        "reply, so lower max_words for a small model or a low max_tokens."
+    ),
     params=[
         Param("max_words", int, 2500, "The length that the curator is told to keep to.", minimum=1),
         Param("retrieval", bool, False, "Curate before each answer, from similar earlier ones."),

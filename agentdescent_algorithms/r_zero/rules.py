@@ -11,7 +11,8 @@ from agentdescent_algorithms.r_zero.questions import Attempt, Question, invent, 
 from agentdescent_algorithms.r_zero.repetition import cluster_shares
 from agentdescent_algorithms.self_play.answers import ASK_FOR_ANSWER
 from agentdescent_algorithms.self_play.learning import PROPOSER, SOLVER, Episode, with_advantages
-from agentdescent_algorithms.self_play.rules import SelfPlay, replies_to
+from agentdescent_algorithms.self_play.rules import SelfPlay
+from agentdescent_algorithms.self_play.solving import replies_to
 
 EASIEST, HARDEST = 0.8, 0.3
 """The majority's share, on questions that the solver learns from."""

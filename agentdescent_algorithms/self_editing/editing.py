@@ -35,6 +35,7 @@ from agentdescent_sandbox.running import (
 MOST_CRASHES = 3
 LONGEST_NOTE = 1500
 
+_CRASHES = "improver_crashes"
 _LOAD = """\
 import importlib.util, os, sys
 path = sys.argv.pop()
@@ -87,10 +88,11 @@ class SelfEditor(Writer, RunsCode):
         task = sections(task, self.source.limits())
         ran = ctx.execute(self._run, before, _CALL, task, offered(ctx.model, self.confinement))
         note = clipped(ran.stdout.strip(), LONGEST_NOTE)
-        ctx.archive.tag(parent, crashes=parent.tags.get("crashes", 0) + 1 if ran.code else 0)
+        crashes = parent.tags.get(_CRASHES, 0) + 1 if ran.code else 0
+        ctx.archive.tag(parent, **{_CRASHES: crashes})
         if ran.code:
             ctx.report(last_improver_error=_error(ran))
-            if len(ctx.archive) == 1 and parent.tags["crashes"] >= MOST_CRASHES:
+            if len(ctx.archive) == 1 and crashes >= MOST_CRASHES:
                 raise InputError(f"improve() keeps failing. Mend it.\n{_error(ran)}")
             return Attempt(note, problem=f"improve() failed:\n{_error(ran)}")
         try:
@@ -142,7 +144,7 @@ class SelfEditor(Writer, RunsCode):
 def able_to_edit(ctx: Context) -> list[Candidate]:
     """The archive, oldest first, without agents whose `improve` keeps crashing."""
     agents = list(ctx.archive)
-    return [agent for agent in agents if agent.tags.get("crashes", 0) < MOST_CRASHES] or agents
+    return [agent for agent in agents if agent.tags.get(_CRASHES, 0) < MOST_CRASHES] or agents
 
 
 def editor_options(ctx: BuildContext, problem: str, improver: str) -> dict[str, Any]:

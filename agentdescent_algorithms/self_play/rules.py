@@ -8,18 +8,14 @@ from collections.abc import Mapping, Sequence
 
 from agentdescent import (
     BuildContext,
-    CallError,
     Context,
     Diff,
     InputError,
     Overrides,
     Proposal,
     ProposalContext,
-    Rollout,
     Strategy,
-    Task,
     as_text,
-    digest,
     placeholders,
 )
 from agentdescent_algorithms.kit.rules import OneStep, Ungated
@@ -94,28 +90,6 @@ class SelfPlay(ABC):
             return most
         fair = max(fewest, (left / self.games_left(ctx) - 2) // cost)
         return int(max(1, min(most, fair, (left - 2) // cost)))
-
-
-def invented(ctx: Context, text: str) -> Task:
-    """It also fills the variable that the user's prompt may have in place of `{prompt}`."""
-    names = ctx.train[0].meta.get("inputs", ())
-    meta = {"inputs": dict.fromkeys(names, text)} if names else {}
-    return Task(f"invented-{digest(text)}", text, meta)
-
-
-def replies_to(ctx: Context, texts: Sequence[str], tries: int) -> list[list[str]]:
-    """The solver's tries at each invented task, without those whose call failed."""
-    tasks = [invented(ctx, text) for text in texts]
-    draws = ctx.map(lambda sample: ctx.answer(ctx.head, tasks, sample), range(tries))
-    require_an_answer(ctx, [rollout for draw in draws for rollout in draw])
-    return [[r.output for r in tried if r.error is None] for tried in zip(*draws, strict=True)]
-
-
-def require_an_answer(ctx: Context, rollouts: Sequence[Rollout]) -> None:
-    """More games would be paid for in vain, as with a `run` that needs a real case's columns."""
-    if rollouts and all(rollout.error for rollout in rollouts):
-        ctx.stop()
-        raise CallError(f"The solver failed on every invented task: {rollouts[0].error}")
 
 
 def play_overrides(ctx: BuildContext, rule: SelfPlay, calls: int) -> Overrides:

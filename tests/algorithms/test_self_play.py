@@ -13,6 +13,8 @@ from support.sandboxing import needs_sandbox
 from support.self_play import START, play, proposer, rule_of, voter
 from support.toys import Counted, learn
 
+pytestmark = pytest.mark.usefixtures("replayed_sandbox")
+
 QUESTIONS = [f"Question: {n} agree\nAnswer: 1" for n in (5, 10)]
 PROGRAMS = [
     block(f"def f(x):\n    return int(x == '{n} agree')") + f"\nInput: '{n} agree'" for n in "58"

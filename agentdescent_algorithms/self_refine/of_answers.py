@@ -1,4 +1,4 @@
-"""Self-Refine's proposal rules: for each case's answer, and for the user's own text."""
+"""Self-Refine as published: each case's answer is the draft."""
 
 from __future__ import annotations
 
@@ -22,12 +22,11 @@ from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.strategy import Memory
 from agentdescent_algorithms.self_refine.verdicts import approves, verdict_form
 from agentdescent_algorithms.training.asking import asked, titled, unscored
-from agentdescent_algorithms.training.document import Document
-from agentdescent_algorithms.training.rewriting import rewrite_form, rewrite_in
 
 ANSWER = "answer/"
 """With a case's id, the key of its last draft, if that is a revision."""
 
+_SCORES = "self_refine_scores"
 _LONGEST_DRAFT = 16_000
 _CHECK_ANSWER = (
     "First redo each step yourself, in writing. Then quote the output's result beside your own, "
@@ -37,10 +36,6 @@ _REVISE_ANSWER = (
     "Write the output anew, so that it meets the last critique. Keep to the format that the "
     "instructions ask for. Reply with the whole new output between <revised> and </revised>."
 )
-_CHECK_TEXT = (
-    "First check each output yourself. Then say exactly what in the prompt is unclear, missing or "
-    "wrong, if anything. "
-) + verdict_form("you found anything to mend")
 
 
 class SelfRefineAnswers:
@@ -96,40 +91,8 @@ def _report(ctx: Context, first: Rollout, last: str) -> None:
         after = 0.0
         with suppress(CallError):  # A revision that cannot be scored counts as wrong.
             after, _ = ctx.score(first.task, last)
-    sums = zip(ctx.state.get("self_refine", (0.0, 0.0, 0)), (before, after, 1), strict=True)
-    firsts, lasts, count = ctx.state["self_refine"] = [old + new for old, new in sums]
+    sums = zip(ctx.state.get(_SCORES, (0.0, 0.0, 0)), (before, after, 1), strict=True)
+    firsts, lasts, count = ctx.state[_SCORES] = [old + new for old, new in sums]
     ctx.report(
         first_draft_score=firsts / count, last_draft_score=lasts / count, refined_cases=count
     )
-
-
-class SelfRefineText:
-    """One critique and revision a step. The critic sees the step's outputs, but no score."""
-
-    slot = "proposal"
-    needs_rounds = True
-    """Each critique must see the last revision."""
-
-    def check(self, strategy: Strategy) -> None:
-        Document.of(strategy, strategy.initial())
-
-    def propose(self, ctx: ProposalContext) -> Sequence[Proposal]:
-        if not ctx.rollouts:
-            return []
-        document = Document.of(ctx.strategy, ctx.rollouts[0].candidate.state)
-        prompt = f"<prompt>\n{document.body}\n</prompt>"
-        outputs = titled("What it led to", "\n\n".join(map(unscored, ctx.rollouts)))
-        critique = asked(ctx, "You check a prompt for a model.", prompt, outputs, _CHECK_TEXT)
-        if approves(critique):
-            ctx.stop()
-        if not critique or approves(critique):
-            return []
-        ctx.append("self_refine", f"{prompt}\nCritique: {clipped(critique)}")
-        reply = asked(
-            ctx,
-            "You revise a prompt for a model. Its drafts follow.",
-            *ctx.log("self_refine"),
-            f"Write the prompt anew, so that it meets the last critique. {rewrite_form(document)}",
-        )
-        diff = rewrite_in(reply, document)
-        return [Proposal(diff=diff)] if diff else []
