@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from agentdescent_algorithms.genesis.routing import Files, context_files, is_inside, label
-from agentdescent_algorithms.kit.showing import clipped
+from agentdescent_algorithms.kit.showing import clipped, fenced
 
 ROOM = 24_000
 """Characters of files in one request."""
@@ -93,7 +92,7 @@ def review_task(overlaps: Sequence[tuple[str, str | None]], needs: Sequence[str]
     parts = ["Your agents have finished, and the files above hold their work. Settle what is left."]
     for path, text in overlaps[:_MOST_REPORTS]:
         room = _LONGEST_SHOWN // min(len(overlaps), _MOST_REPORTS)
-        other = "deleted it." if text is None else f"wrote:\n{_fenced(clipped(text, room))}"
+        other = "deleted it." if text is None else f"wrote:\n{fenced(clipped(text, room))}"
         parts.append(f"Two agents changed the same part of {path}. Combine them. The other {other}")
     return "\n".join([*parts, *(f"Reported: {clipped(need)}" for need in needs[:_MOST_REPORTS])])
 
@@ -108,9 +107,4 @@ def _project(files: Files, directory: str, shown: Sequence[str]) -> str:
     texts |= {path: files[path] for path in shown}
     others = sorted(files.keys() - texts.keys())
     listed = [f"Other files: {', '.join(others[:_MOST_NAMES])}"] if others else []
-    return "\n\n".join([*(f"{p} holds:\n{_fenced(text)}" for p, text in texts.items()), *listed])
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-    return f"{fence}\n{text.rstrip()}\n{fence}"
+    return "\n\n".join([*(f"{p} holds:\n{fenced(text)}" for p, text in texts.items()), *listed])

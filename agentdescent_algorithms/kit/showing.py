@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from agentdescent import Candidate, Rollout, Strategy, as_text, gold_text, placeholders
@@ -44,6 +45,12 @@ def artifact_shown(strategy: Strategy, candidate: Candidate) -> str:
         return candidate.rendered.strip()
     files = {path: text for path, text in candidate.state.items() if may_edit(strategy, path)}
     return strategy.render(abridged(files)).strip()
+
+
+def fenced(text: str) -> str:
+    """The fence is longer than any inside."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return "\n".join([fence, text.replace("\r\n", "\n").rstrip(), fence])
 
 
 def clipped(text: str, limit: int = LONGEST_PART) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentdescent import BuildContext, InputError, Proposal, Strategy, UnusableReply
 from agentdescent.toolkit import holds_code
-from agentdescent_algorithms.kit.showing import abridged
+from agentdescent_algorithms.kit.showing import abridged, fenced
 from agentdescent_algorithms.kit.strategies import is_folder, is_whole_value, may_edit, proposal_of
 
 SINGLE_FILE = "program.py"
@@ -95,12 +94,6 @@ def listing(files: Mapping[str, str], *, named: bool = True) -> str:
     return "\n\n".join(
         f'File "{path}":\n{fenced(text)}' if named else fenced(text) for path, text in files.items()
     )
-
-
-def fenced(text: str) -> str:
-    """The fence is longer than any inside."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return f"{fence}\n{lf(text).rstrip()}\n{fence}"
 
 
 def lf(text: str) -> str:

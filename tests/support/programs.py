@@ -24,7 +24,7 @@ from agentdescent import (
 from agentdescent.splits import stratified
 from agentdescent_algorithms.kit.replies import code_in
 from agentdescent_algorithms.kit.rules import OwnParent
-from agentdescent_algorithms.programs.source import fenced
+from agentdescent_algorithms.kit.showing import fenced
 
 IMPROVE = """
 import re
