@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
+import json
 import random
 import re
 from collections.abc import Callable, Sequence
@@ -53,7 +53,7 @@ def proposer(request: str) -> str:
 def solver(request: str) -> str:
     question = request.rpartition("</solver_notes>")[2].partition("on lists.\n")
     task = (question[2] or question[0]).strip()
-    luck, lists = dice(task), [ast.literal_eval(found) for found in re.findall(_LIST, task)]
+    luck, lists = dice(task), [json.loads(found) for found in re.findall(_LIST, task)]
     writes = "Write this function" in task
     lines = (
         _fitting(lists) if writes else [x for x in map(str.strip, task.split("\n")) if x in _LINES]

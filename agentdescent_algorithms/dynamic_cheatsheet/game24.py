@@ -8,6 +8,7 @@ import re
 from fractions import Fraction
 
 from agentdescent import Task
+from agentdescent_algorithms.kit.parsing import quiet_parsing
 
 _OPERATORS = {
     ast.Add: operator.add,
@@ -28,7 +29,8 @@ def reward(task: Task, output: str) -> float:
 
 def value(expression: str) -> Fraction | None:
     try:
-        return _value(ast.parse(expression, mode="eval").body)
+        with quiet_parsing():
+            return _value(ast.parse(expression, mode="eval").body)
     except (SyntaxError, ValueError, ZeroDivisionError):
         return None
 

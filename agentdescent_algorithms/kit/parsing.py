@@ -10,7 +10,8 @@ from contextlib import contextmanager
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 _TURN = threading.RLock()
-"""Warning filters belong to the process, and solvers and scorers parse on many threads."""
+"""Solvers and scorers parse on many threads. Warning filters belong to the process, and in some
+releases of Python 3.11 two parses at once can raise `SystemError`."""
 
 
 @contextmanager

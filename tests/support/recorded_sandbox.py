@@ -10,7 +10,7 @@ import os
 import shutil
 import stat
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unittest import mock
 
@@ -40,7 +40,8 @@ class _RecordedCell:
 
     def run(self, stdin="", env=None):
         before = self.left()
-        key = repr([self._command, self._limits, bool(self._model), before, stdin, env])
+        limits = replace(self._limits, hidden=())  # Those paths differ from test to test.
+        key = repr([self._command, limits, bool(self._model), before, stdin, env])
         point, replies = (start := _RECORDINGS.setdefault(key, _Point())), []
         while point.request is not None:
             replies.append(self._model(point.request))
