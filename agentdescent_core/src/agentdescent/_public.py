@@ -86,6 +86,7 @@ from agentdescent.result import (
     Grade,
     RoundInfo,
     Usage,
+    VersionReport,
 )
 from agentdescent.scope import Brief, Scope, current_brief, current_sample
 from agentdescent.settings import AggregatorConfig, Settings, validated
@@ -195,6 +196,7 @@ __all__ = [
     "UnusableReply",
     "Usage",
     "UsageLimit",
+    "VersionReport",
     "WorkerLost",
     "WorkspaceAgent",
     "answer_or_error",

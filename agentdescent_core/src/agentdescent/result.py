@@ -66,6 +66,31 @@ class EditReport:
     kept: bool
     effect: float | None
     reason: str
+    interval: tuple[float, float] | None = None
+    """At 95%, around `effect`. It comes from cases that the search saw, and so may flatter."""
+    interval_kind: Literal["posterior", "paired"] | None = None
+    """A card's credible interval from train rollouts, or a confidence interval from the gate."""
+
+    @property
+    def fate(self) -> str:
+        """`kept`, `dropped`, `undecided`, or `internal` for a note that only the card uses."""
+        if self.kept:
+            return "kept"
+        return next((f for f in ("undecided", "internal") if self.reason.startswith(f)), "dropped")
+
+
+@dataclass(frozen=True)
+class VersionReport:
+    """A version that was admitted to the archive. The first is the start."""
+
+    id: int
+    parent: int | None
+    change: str
+    """The beginning of its edits' text."""
+    gate_reward: float | None
+    """Its mean on the `gate_cases` cases that it was scored on. It flatters."""
+    gate_cases: int
+    is_result: bool
 
 
 @dataclass(frozen=True)
@@ -118,7 +143,7 @@ class Usage:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class EvolutionResult:
     """The rewards and the interval come from the sealed test: `None` if it stayed sealed."""
 
@@ -138,14 +163,25 @@ class EvolutionResult:
     """With `open_test=False`, unless the run ended before its result was scored."""
     measures: dict[str, Any] = field(default_factory=dict)
     """What the card reports of its own, such as tasks solved by trial. None of it is held out."""
-    state: dict[str, str] = field(repr=False)
-    initial: str = field(repr=False)
+    state: dict[str, str]
+    initial: str
     """The starting artifact, rendered."""
-    file_changes: dict[str, str | None] | None = field(repr=False)
+    file_changes: dict[str, str | None] | None
     """For a folder, the files that differ from the start. `None` as a value is a deletion."""
-    edits: list[EditReport] = field(repr=False)
-    history: list[RoundInfo] = field(repr=False)
-    cases: list[CaseReport] = field(repr=False)
+    edits: list[EditReport]
+    history: list[RoundInfo]
+    cases: list[CaseReport]
+    versions: list[VersionReport] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        from agentdescent.result_words import spending, verdict_sentence  # It imports this module.
+
+        return f"<EvolutionResult {verdict_sentence(self)} {spending(self)}>"
+
+    def _repr_html_(self) -> str:
+        from agentdescent.notebook import as_html
+
+        return as_html(self)
 
     def outcomes(self) -> dict[str, int]:
         """How many decisions ended each way, such as `committed` or `below-threshold`."""

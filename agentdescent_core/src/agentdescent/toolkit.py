@@ -13,8 +13,9 @@ from agentdescent.patches import apply_patches
 from agentdescent.processes import as_argv, if_killed, run_program
 from agentdescent.prose_changes import prose_patches
 from agentdescent.redaction import hide_secrets, secrets_in
+from agentdescent.redactor import Redactor
 from agentdescent.settings import validated
-from agentdescent.stats import paired_interval
+from agentdescent.stats import cases_to_settle, paired_interval
 from agentdescent.tasks import as_text, gold_text, labels_of
 from agentdescent.templates import fill, placeholders
 from agentdescent.text import (
@@ -27,12 +28,14 @@ from agentdescent.text import (
 )
 
 __all__ = [
+    "Redactor",
     "answer_or_error",
     "apply_diffs",
     "apply_patches",
     "as_argv",
     "as_plain_prompt",
     "as_text",
+    "cases_to_settle",
     "choices_hint",
     "describe",
     "digest",

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent.cli.terminal import Terminal, dollars, one_line
+from agentdescent.cli.terminal import Terminal, one_line
 from agentdescent.result import CaseReport, EditReport, EvolutionResult
-from agentdescent.runs.progress import calls_in_words
-from agentdescent.stats import cases_to_settle
+from agentdescent.result_words import (
+    changed_cases,
+    effect_in_words,
+    leading_edits,
+    spending,
+    verdict_sentence,
+)
 
-MOST_DROPPED = 8
-MOST_CASES = 3
 _VERDICT_STYLES = {"improved": "bold green", "worse": "bold red"}
 
 
@@ -26,47 +29,16 @@ def show_result(terminal: Terminal, result: EvolutionResult, diff: str) -> None:
     for name, value in result.measures.items():
         shown = f"{value:.3f}" if isinstance(value, float) else one_line(value, 200)
         terminal.line(f"{name.replace('_', ' ')}: {shown} (the card's own measure, not held out)")
-    terminal.line(_spending(result))
+    terminal.line(spending(result))
     terminal.warn(result.warnings)
 
 
-def verdict_sentence(result: EvolutionResult) -> str:
-    before, after = result.baseline_reward, result.final_reward
-    if before is None or after is None or result.interval is None:
-        kept = "no edit has been kept, and " if result.verdict == "unchanged" else ""
-        return f"{result.verdict}: {kept}the sealed test was not scored."
-    on = f"on {len(result.cases)} sealed cases"
-    if result.verdict == "unchanged":
-        return f"unchanged: the result is the start, which scores {before:.3f} {on}."
-    low, high = result.interval
-    changes = [case.change for case in result.cases]
-    fixed, broken = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
-    sentence = (
-        f"{result.verdict}: {before:.3f} -> {after:.3f} {on} "
-        f"(95% interval {low:+.3f} to {high:+.3f}; {fixed} fixed, {broken} broken)."
-    )
-    more = cases_to_settle(changes) if result.verdict == "unconfirmed" else None
-    return f"{sentence} About {more} fresh cases would settle it." if more else sentence
-
-
-def _spending(result: EvolutionResult) -> str:
-    usage = result.usage
-    tokens = usage.input_tokens + usage.output_tokens
-    parts = [
-        calls_in_words(usage.calls) + f" ({usage.failed_calls} failed)" * bool(usage.failed_calls),
-        *([f"{tokens:,} tokens"] if tokens else []),
-        *([dollars(usage.cost)] if usage.cost is not None else []),
-        f"{usage.seconds:.1f} s",
-    ]
-    return f"{', '.join(parts)}; stop reason: {result.stop_reason}"
-
-
 def _show_edits(terminal: Terminal, edits: Sequence[EditReport]) -> None:
-    shown = edits[: sum(edit.kept for edit in edits) + MOST_DROPPED]
+    shown = leading_edits(edits)
     rows = [
         (
-            _fate(edit),
-            "" if edit.effect is None else f"{edit.effect:+.2f}",
+            edit.fate,
+            effect_in_words(edit),
             one_line(edit.text, 60),
             one_line(edit.reason, 90),
         )
@@ -78,18 +50,10 @@ def _show_edits(terminal: Terminal, edits: Sequence[EditReport]) -> None:
     terminal.line()
 
 
-def _fate(edit: EditReport) -> str:
-    if edit.kept:
-        return "kept"
-    return "undecided" if edit.reason.startswith("undecided") else "dropped"
-
-
 def _show_cases(terminal: Terminal, cases: Sequence[CaseReport]) -> None:
-    fixed = [("fixed", case) for case in cases if case.change > 0][:MOST_CASES]
-    broken = [("broken", case) for case in cases if case.change < 0][:MOST_CASES]
     rows = [
         (what, *(one_line(text, 40) for text in (c.prompt, c.baseline_output, c.final_output)))
-        for what, c in [*fixed, *broken]
+        for what, c in changed_cases(cases)
     ]
     if rows:
         terminal.table(rows, ["", "sealed case", "before", "after"])

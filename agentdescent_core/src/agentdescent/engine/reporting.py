@@ -9,9 +9,10 @@ from statistics import fmean
 
 from agentdescent.candidates import Candidate
 from agentdescent.diffs import changes_between
+from agentdescent.engine.retrospect import edit_reports, version_reports
 from agentdescent.engine.services import Services
 from agentdescent.engine.verdict import Finding
-from agentdescent.result import EditReport, EvolutionResult
+from agentdescent.result import EvolutionResult
 
 
 def build_result(
@@ -41,9 +42,10 @@ def build_result(
         state=dict(final.state),
         initial=start.rendered,
         file_changes=files and changes_between(files(dict(start.state)), files(dict(final.state))),
-        edits=_edits(run, final),
+        edits=edit_reports(run, final),
         history=list(run.history),
         cases=list(finding.cases),
+        versions=version_reports(run, final),
     )
 
 
@@ -55,24 +57,6 @@ def _flip_rate(run: Services) -> float | None:
         if len(rewards) > 1:
             flips.append(len(set(rewards)) > 1)
     return fmean(flips) if flips else None
-
-
-def _edits(run: Services, final: Candidate) -> list[EditReport]:
-    """Each distinct edit once, with the furthest that it got."""
-    kept = set(final.standing_edits())
-    undone = {edit.undoes for version in final.lineage() for edit in version.edits}
-    reports: dict[str, EditReport] = {}
-    for edit in sorted(
-        (e for e in run.pool.all if e.undoes is None),
-        key=lambda edit: (edit in kept, edit.status == "committed", edit.effect is not None),
-    ):
-        reason = edit.reason or "undecided when the search ended"
-        if edit.id in undone:
-            reason = "committed, then taken back: later rollouts did better without it"
-        elif edit.status == "committed" and edit not in kept:
-            reason = "admitted, on a branch that is not the result"
-        reports[edit.text] = EditReport(edit.text, edit in kept, edit.effect, reason)
-    return sorted(reports.values(), key=lambda report: not report.kept)
 
 
 def _failures(run: Services) -> Iterator[str]:

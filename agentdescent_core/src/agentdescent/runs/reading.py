@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agentdescent.files.versions import Version, diff_of, read_version
+from agentdescent.redactor import Redactor
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.backups import applies_of
 from agentdescent.runs.reports import outcome, standing
@@ -82,6 +83,15 @@ class Run:
         """From the target as the run found it to the result. Empty while there is none."""
         result, start = self.result(), self._stored.start()
         return "" if result is None else diff_of(start, outcome(start, result), ("start", "result"))
+
+    def redactor(self) -> Redactor:
+        """For text of this run that others will read. It knows the run's folders and keys."""
+        spec, target = self.spec(), self.target
+        folders = {spec.base: ".", self._stored.folder.parents[1]: "<store>"}
+        if target and target.is_dir() and target != spec.base:
+            is_inside = target.is_relative_to(spec.base)
+            folders[target] = f"./{target.relative_to(spec.base)}" if is_inside else target.name
+        return Redactor(folders, spec.fields())
 
 
 def open_run(run_id: str, *, store: Path | None = None) -> Run:

@@ -4,10 +4,11 @@ import sys
 
 import click
 
+from agentdescent.cli.markdown_view import as_markdown
 from agentdescent.cli.running import report
 from agentdescent.cli.terminal import Terminal, visible, with_terminal
 from agentdescent.errors import InputError
-from agentdescent.runs.reports import standing
+from agentdescent.runs.reports import standing, summary
 from agentdescent.runs.store import Store
 
 
@@ -15,10 +16,18 @@ from agentdescent.runs.store import Store
 @click.argument("run_id")
 @click.option("--no-diff", is_flag=True, help="Leave the diff out.")
 @click.option("--plain", is_flag=True, help="Print only the resulting text.")
+@click.option("--markdown", is_flag=True, help="Print a summary to paste into a pull request.")
 @with_terminal
-def show(terminal: Terminal, run_id: str, no_diff: bool, plain: bool) -> None:
+def show(terminal: Terminal, run_id: str, no_diff: bool, plain: bool, markdown: bool) -> None:
     """Show a run's diff, edits and verdict."""
+    if plain and markdown:
+        raise InputError("--plain and --markdown print different things. Choose one.")
     run = Store(terminal.store).get(run_id)
+    if markdown:
+        page = as_markdown(run, diff=not no_diff)
+        document = {**summary(run, diff=not no_diff), "markdown": page}
+        terminal.emit(document, lambda: click.echo(page, nl=False))
+        return
     if not plain or terminal.as_json:
         report(terminal, run, diff=not no_diff)
         return

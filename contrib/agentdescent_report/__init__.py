@@ -1,0 +1,3 @@
+"""One self-contained page about a run, a comparison or a campaign."""
+
+AGENTDESCENT_API = 1

@@ -1,0 +1,44 @@
+"""The file that a page goes to. Only an earlier report is ever replaced."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from agentdescent import InputError
+from agentdescent.toolkit import write_atomically
+from agentdescent_report.page import Page
+
+_MARK = re.compile(
+    r'<!doctype html>\s*<html lang="en">\s*<head>\s*<meta charset="utf-8">\s*'
+    r'<meta name="generator" content="AgentDescent report" data-of="([^"]*)">'
+)
+
+
+def warnings_about(path: Path, page: Page) -> list[str]:
+    """Raises `InputError` if the file is in use."""
+    warnings = []
+    if (earlier := _earlier_report(path)) not in (None, f"{page.kind} {page.id}"):
+        warnings.append(f"It replaces the report on {earlier}.")
+    if page.target and page.target.is_dir() and path.resolve().is_relative_to(page.target):
+        warnings.append("It is inside the target, where a later run could read it. Move it out.")
+    return warnings
+
+
+def write_page(path: Path, html: str) -> int:
+    content = html.encode()
+    write_atomically(path, content)
+    return len(content)
+
+
+def _earlier_report(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    if not path.is_file():
+        raise InputError(f"--out must name a file, such as report.html, unlike {path}.")
+    with path.open("rb") as file:
+        head = file.read(1000).decode(errors="replace")
+    mark = _MARK.match(head)
+    if head and not mark:
+        raise InputError(f"{path} exists, and is no report. Remove it, or choose another --out.")
+    return mark[1] if mark else None

@@ -1,0 +1,104 @@
+"""A run's verdict in a sentence. It claims nothing that the sealed test did not show."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from agentdescent import EvolutionResult
+from agentdescent.toolkit import cases_to_settle
+from agentdescent_report import words
+from agentdescent_report.page import Headline, Tone
+
+TONES: dict[str, Tone] = {"improved": "good", "worse": "bad", "unconfirmed": "doubt"}
+
+_UNFINISHED: dict[str, tuple[str, Tone, str]] = {
+    "running": ("Running", "plain", "is still running"),
+    "cancelled": ("Cancelled", "doubt", "was cancelled"),
+    "failed": ("Failed", "bad", "failed"),
+}
+_UNTESTED = "The change below is its best so far, and has not been tested on the sealed cases."
+
+
+def run_headline(status: Mapping[str, Any], result: EvolutionResult | None) -> Headline:
+    if result is None:
+        headline = unfinished("run", status["state"], words.count(status["calls"], "call"))
+        so_far = f"So far: {status['standing']}." if status["state"] == "running" else ""
+        return replace(headline, advice=so_far)
+    cost = words.cost(result.usage.calls, result.usage.cost)
+    if status["state"] == "done":
+        return verdict(result, cost)
+    if result.interval is not None:
+        label, tone, _ = _UNFINISHED[status["state"]]
+        return replace(verdict(result, cost), label=label, tone=tone)
+    advice = "It kept no change." if result.verdict == "unchanged" else _UNTESTED
+    return replace(unfinished("run", status["state"], cost), advice=advice)
+
+
+def settled(own: Headline, tests: Sequence[Mapping[str, Any]]) -> Headline:
+    """The latest test on fresh cases that decided anything has the last word."""
+    for test in reversed(tests):
+        if test["verdict"] in ("improved", "worse"):
+            return replace(later_test(test), advice=f"The run itself: {own.label}. {own.sentence}")
+    return own
+
+
+def later_test(test: Mapping[str, Any]) -> Headline:
+    """What `eval --against` found for the result."""
+    if test["interval"] is None:
+        label, tone, how = _UNFINISHED.get(test["state"], ("No result", "doubt", "scored nothing"))
+        return Headline(label, tone, f"The test on fresh cases, run {test['run_id']}, {how}.")
+    change = _change(test["verdict"], test["baseline_reward"], test["final_reward"])
+    sentence = (
+        f"On {words.count(test['cases'], 'fresh case')}, in run {test['run_id']}, {change} "
+        f"({100 * (1 - test['level']):.4g}% interval {words.span(test['interval'])})."
+    )
+    return Headline(test["verdict"].title(), TONES.get(test["verdict"], "plain"), sentence)
+
+
+def unfinished(what: str, state: str, cost: str) -> Headline:
+    label, tone, how = _UNFINISHED.get(state, ("No result", "bad", "ended"))
+    yet = " yet" * (state == "running")
+    return Headline(label, tone, f"The {what} {how} after {cost}, and has no verdict{yet}.")
+
+
+def verdict(result: EvolutionResult, cost: str) -> Headline:
+    before, after = result.baseline_reward, result.final_reward
+    if before is None or after is None or result.interval is None:
+        return _still_sealed(result, cost)
+    cases = words.count(len(result.cases), "sealed case")
+    if result.verdict == "unchanged":
+        start = f"the result is the start, which scores {words.score(before)} on {cases}"
+        return Headline("Unchanged", "plain", f"No change was kept after {cost}: {start}.")
+    change = _change(result.verdict, before, after)
+    sentence = f"On {cases} {change} (95% interval {words.span(result.interval)}), for {cost}."
+    return Headline(result.verdict.title(), TONES[result.verdict], sentence, _advice(result))
+
+
+def _change(verdict: str, before: float, after: float) -> str:
+    moved = {"improved": "rose", "worse": "fell"}.get(verdict, "went")
+    scores = f"from {words.score(before)} to {words.score(after)}"
+    return f"the score {moved} {scores}: {words.signed(after - before)}"
+
+
+def _still_sealed(result: EvolutionResult, cost: str) -> Headline:
+    if result.verdict == "unchanged":
+        sentence = f"No change was kept after {cost}, and the sealed test was not scored."
+        return Headline("Unchanged", "plain", sentence)
+    sentence = f"A change was found for {cost}, but the sealed test was not scored."
+    advice = "No gain is confirmed."
+    if gate := result.gate:
+        on = f"{words.score(gate.reward)} on {words.count(gate.cases, 'gate case')}"
+        advice += f" It scores {on}, but the search saw those, so that figure flatters."
+    return Headline("Not tested", "doubt", sentence, advice)
+
+
+def _advice(result: EvolutionResult) -> str:
+    if result.verdict == "improved":
+        return "No decision of the search saw these cases."
+    if result.verdict == "worse":
+        return "The result is worse than the start. Do not apply it."
+    more = cases_to_settle([case.change for case in result.cases])
+    settle = f" About {words.count(more, 'more case')} would settle it." if more else ""
+    return f"These cases cannot confirm the change.{settle}"

@@ -1,0 +1,40 @@
+"""Find what an id stands for. Another plugin is imported only for a record of its own."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from agentdescent import InputError, runs
+from agentdescent.toolkit import choices_hint
+from agentdescent_report.page import Page
+
+_CAMPAIGN = "campaign.json"
+
+
+def page_of(name: str, store: Path | None, *, with_cases: bool) -> Page:
+    root, path = (store or runs.home()).expanduser(), Path(name).expanduser()
+    comparisons = [file.stem for file in root.glob("comparisons/*.json")]
+    campaigns = {file.parent.name: file.parent for file in root.glob(f"campaigns/*/{_CAMPAIGN}")}
+    run_ids = [folder.name for folder in root.glob("runs/*")]
+    try:
+        if name in run_ids:
+            from agentdescent_report.run_page import run_page
+
+            return run_page(name, store, with_cases=with_cases)
+        if name in comparisons:
+            from agentdescent_report.comparison_page import comparison_page
+
+            return comparison_page(name, store)
+        if name in campaigns or (path / _CAMPAIGN).is_file():
+            from agentdescent_report.campaign_page import campaign_page
+
+            return campaign_page(campaigns.get(name, path), with_cases=with_cases)
+        if path.is_file():
+            from agentdescent_report.meta_page import meta_page
+
+            return meta_page(path)
+    except ModuleNotFoundError as error:
+        raise InputError(f"A report on {name} needs {error.name}, which is missing.") from None
+    known = sorted([*run_ids, *comparisons, *campaigns])[-10:]
+    hint = choices_hint(name, known) if known else "It holds none: check --store."
+    raise InputError(f"There is no run, comparison or campaign {name!r} in {root}. {hint}")
