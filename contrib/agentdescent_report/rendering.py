@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from functools import cache
 from importlib.resources import files
 
 import jinja2
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 import agentdescent
@@ -18,20 +20,9 @@ LONGEST_VALUE = 4000
 
 
 def render(page: Page) -> str:
-    def cleaned(value: object) -> object:
-        return value if isinstance(value, Markup) else page.redact(value, LONGEST_VALUE)
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        finalize=cleaned,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {**words.FILTERS, "clip": page.redact}
     script = _asset("cases.js")
-    return environment.get_template(f"{page.kind}.html").render(
+    template = _environment().get_template(f"{page.kind}.html")
+    return template.render(
         page.parts,
         page=page,
         version=agentdescent.__version__,
@@ -39,6 +30,25 @@ def render(page: Page) -> str:
         script=script,
         policy=_policy(script),
     )
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_cleaned,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {**words.FILTERS, "clip": _cleaned}
+    return environment
+
+
+@jinja2.pass_context
+def _cleaned(context: Context, value: object, limit: int = LONGEST_VALUE) -> object:
+    return value if isinstance(value, Markup) else context["page"].redact(value, limit)
 
 
 def _asset(name: str) -> Markup:

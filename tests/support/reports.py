@@ -48,9 +48,9 @@ def stored_with(text):
     )
 
 
-def many_cases(count=10_000):
+def many_cases(count, lines=15):
     """Long outputs, full of what takes several bytes to write."""
-    text = 'A <long> & "winding" answer: größer, 合計.\n' * 15
+    text = 'A <long> & "winding" answer: größer, 合計.\n' * lines
     return [
         case(n, n % 2, int(n % 3 > 0), (f"{text} was {n}.", f"{text} is {n}."), f"{n}: {text[:99]}")
         for n in range(count)

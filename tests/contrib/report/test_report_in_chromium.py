@@ -86,8 +86,10 @@ def test_markup_and_escapes_show_as_text(browser, scripts):
         assert not page.evaluate(SPILLS)
 
 
-def test_ten_thousand_cases_stay_a_small_page(browser):
-    with opened(browser, stored(cases=many_cases())) as page:
+def test_ten_thousand_long_cases_stay_under_10_mb_and_usable(browser):
+    run_id = stored(cases=many_cases(10_000, lines=60))
+    with opened(browser, run_id) as page:
+        assert Path(f"report-{run_id}.html").stat().st_size < 10_000_000
         choose(page, "All")
         assert page.locator("#shown").inner_text() == "Showing 5 of 10,000"
         assert page.locator("*").count() < 1000

@@ -154,14 +154,18 @@ def test_the_cases_can_be_left_out():
     assert "question" not in page.html
 
 
-def test_ten_thousand_long_cases_and_a_huge_diff_stay_under_10_mb():
-    run_id = stored("".join(f"<line> {n}\n" for n in range(6000)), cases=many_cases())
-    written = cli("report", run_id, "--json").json
-    html = Path(written["path"]).read_bytes()
-    assert written["bytes"] == len(html) < 10_000_000
-    assert len(re.findall(rb'\["(?:broken|fixed|passing|failing)",', html)) == 10_000
-    assert b"is 9998." in html  # The end of an output, where the answer is, survives.
-    assert b"2,001 more lines did not fit" in html
+def test_long_texts_are_shortened_until_every_case_fits(monkeypatch):
+    """At a fiftieth of the size. The browser's tests have 10,000 cases."""
+    monkeypatch.setattr("agentdescent_report.cases.MOST_BYTES", 140_000)
+    monkeypatch.setattr("agentdescent_report.diffs.MOST_CHARACTERS", 4000)
+    page = report_on(stored(f"{'x' * 99}\n" * 100, cases=many_cases(200)))
+    assert len(page.html.encode()) < 200_000
+    assert len(page.cases) == 200
+    changed, same = (next(row[6] for row in page.cases if row[1] == n) for n in ("2", "1"))
+    assert len(changed) > 2 * len(same)
+    assert same.endswith("is 1.")  # The end of an output, where the answer is, survives.
+    assert "Long texts are shortened" in page.text
+    assert "60 more lines did not fit" in page.text
 
 
 def test_only_a_report_is_replaced():

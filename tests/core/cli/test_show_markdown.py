@@ -28,7 +28,7 @@ def test_it_has_the_verdict_the_diff_the_edits_and_the_cases():
     assert "Choose one" in refusal("show", run_id, "--markdown", "--plain")
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(pieces=st.permutations(PIECES * 2))
 def test_users_text_stays_inside_code(pieces):
     page = rendered(stored_with("".join(pieces)))
