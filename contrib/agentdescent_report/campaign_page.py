@@ -40,7 +40,7 @@ def campaign_page(folder: Path, *, with_cases: bool) -> Page:
         "progress": points and charts.progress(points, report.usage.calls, *sealed),
     }
     if test and result:
-        headline = headlines.verdict(result, cost)
+        headline = headlines.settled(headlines.verdict(result, cost), test.confirmations())
         parts |= sealed_parts(result, spec, redact, with_cases=with_cases)
         parts["files"] = files_of(test.diff(), name, redact)
     else:

@@ -100,5 +100,5 @@ def _advice(result: EvolutionResult) -> str:
     if result.verdict == "worse":
         return "The result is worse than the start. Do not apply it."
     more = cases_to_settle([case.change for case in result.cases])
-    settle = f" About {words.count(more, 'more case')} would settle it." if more else ""
+    settle = f" About {words.count(more, 'fresh case')} would settle it." if more else ""
     return f"These cases cannot confirm the change.{settle}"

@@ -23,10 +23,10 @@ MOST_VERSIONS_DRAWN = 1000
 def run_page(run_id: str, store: Path | None, *, with_cases: bool) -> Page:
     run = runs.open_run(run_id, store=store)
     # The status first: a run that ends in between is then shown as running, which it was.
-    status = runs.show(run_id, diff=False, store=store)
+    (status,) = runs.status(run_id, store=store)["runs"]
     result = None if status["state"] == "running" else run.result()
     spec, redact, name = run.spec(), run.redactor(), target_name(run.target)
-    tests = status.get("confirmations", [])
+    tests = run.confirmations()
     parts: dict[str, Any] = {"result": result, "later": [*map(later_test, tests)]}
     if result is not None:
         points = charts.gate_scores(result)

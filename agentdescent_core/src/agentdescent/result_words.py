@@ -34,7 +34,7 @@ def verdict_sentence(result: EvolutionResult) -> str:
         f"(95% interval {low:+.3f} to {high:+.3f}; {fixed} fixed, {broken} broken)."
     )
     more = cases_to_settle(changes) if result.verdict == "unconfirmed" else None
-    return f"{sentence} About {more} more cases would settle it." if more else sentence
+    return f"{sentence} About {more} fresh cases would settle it." if more else sentence
 
 
 def spending(result: EvolutionResult) -> str:

@@ -1,4 +1,4 @@
-"""Comparisons, campaigns and meta-campaigns."""
+"""Comparisons, campaigns, meta-campaigns, and a run that was tested again."""
 
 import json
 import re
@@ -76,6 +76,19 @@ def test_a_campaign_is_found_by_its_id_or_its_folder_finished_or_not(spec):
     page = report_on(folder)
     assert re.search("Cancelled. .* no verdict.* not tested on the sealed cases", page.text)
     assert "Improved" not in page.text
+
+
+def test_a_later_test_on_fresh_cases_has_the_last_word(spec):
+    fields = json.loads(Path(spec).read_text())
+    fields["evolve"] |= {"held_out_frac": 0.3, "test_frac": 0.5}
+    Path(spec).write_text(json.dumps(fields))
+    run_id = cli("evolve", spec, "--json").json["run_id"]
+    rows = "".join(f"Case {n} is about t{n % 2},t{n % 2}\n" for n in range(10))
+    Path("new.csv").write_text(f"prompt,gold\n{rows}")
+    cli("eval", "--against", run_id, "--data", "new.csv")
+    said = r"Improved. On 10 fresh cases, .*\(97.5% interval .* The run itself: Unconfirmed."
+    assert re.search(said, report_on(run_id).text)
+    assert "on 10 fresh cases, improved" in cli("show", run_id, "--markdown").out
 
 
 def test_a_meta_campaign_shows_its_rule_and_only_the_bound_that_it_measured():

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from agentdescent import result_words as words
 from agentdescent.redactor import Redactor
 from agentdescent.result import EvolutionResult
+from agentdescent.runs.diagnosis import confirmation_in_words
 from agentdescent.runs.progress import Progress, calls_in_words
 from agentdescent.runs.reading import Run
 from agentdescent.runs.reports import standing
@@ -30,6 +31,7 @@ def as_markdown(stored: StoredRun, *, diff: bool = True) -> str:
     if result is not None:
         verdict, _, rest = words.verdict_sentence(result).partition(":")
         blocks += [f"**{verdict}**:{rest}", f"{words.spending(result).partition(';')[0]}."]
+    blocks += (f"**{confirmation_in_words(test)}**" for test in run.confirmations())
     blocks += _state(progress, result, redact)
     if result is not None:
         blocks += _diff(redact(run.diff())) if diff else ()

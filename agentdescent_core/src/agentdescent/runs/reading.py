@@ -10,7 +10,7 @@ from agentdescent.files.versions import Version, diff_of, read_version
 from agentdescent.redactor import Redactor
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.backups import applies_of
-from agentdescent.runs.reports import outcome, standing
+from agentdescent.runs.reports import confirmations, outcome, standing
 from agentdescent.runs.store import Store, StoredRun
 from agentdescent.settings import Settings
 from agentdescent.spec.model import Spec
@@ -83,6 +83,10 @@ class Run:
         """From the target as the run found it to the result. Empty while there is none."""
         result, start = self.result(), self._stored.start()
         return "" if result is None else diff_of(start, outcome(start, result), ("start", "result"))
+
+    def confirmations(self) -> list[dict[str, Any]]:
+        """The later tests of its result on fresh cases, as `show` gives them."""
+        return confirmations(self._stored)
 
     def redactor(self) -> Redactor:
         """For text of this run that others will read. It knows the run's folders and keys."""
