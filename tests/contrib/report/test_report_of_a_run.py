@@ -47,7 +47,7 @@ def test_the_page_opens_with_the_verdict_and_fetches_nothing():
         ({"verdict": "worse", "final_reward": 0.0}, "Worse. On 3 sealed cases the score fell"),
         (
             {"verdict": "unconfirmed", "cases": [case(1, 0, 1), case(2, 0, 0)]},
-            "cannot confirm the change. About 14 fresh cases would settle it.",
+            "cannot confirm the change. About 19 fresh cases would settle it.",
         ),
         ({"verdict": "unchanged"}, "the result is the start, which scores 0.250"),
         ({"verdict": "unchanged", **SEALED}, "and the sealed test was not scored"),
