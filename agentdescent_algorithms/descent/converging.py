@@ -1,4 +1,4 @@
-"""End the search once the likeliest set of edits solves all that can be solved.
+"""Notice when the likeliest set of edits solves all that can be solved.
 
 Proposals come from failures, so nothing new can follow. A mask's rollouts cannot show this, since
 in a noisy world each case passes now and then: that one set is run on every train case.
@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from agentdescent import Task
+from agentdescent import Context, Edit, Task
 from agentdescent_algorithms.descent.experiment import ASKED, REFIT_SHARE, Experiment
 from agentdescent_algorithms.descent.masks import likeliest
 
@@ -24,21 +24,24 @@ RESISTED, MOST_GIVEN_UP = 6, 0.1
 """A case that has resisted so many proposals is given up, if at most this share has."""
 
 
-def has_converged(experiment: Experiment) -> bool:
+def solving_set(experiment: Experiment) -> list[Edit] | None:
+    """The pending edits under which the head solves train, if a look is due and finds them."""
     state, rollouts = experiment.state, experiment.rollouts
     newest = max((factor.edit.id for factor in experiment.factors()), default=None)
     if newest is None:  # With no edit to test, a rollout is cached and costs nothing.
-        return False
+        return None
     if newest > state.get("newest_edit", -1):
         state.update(newest_edit=newest, look_at=max(state.get("look_at", 0), rollouts + QUIET))
     if rollouts < state["look_at"]:
-        return False
+        return None
     tasks = _tasks_to_solve(experiment)
     if not tasks or _rollouts_left(experiment) < 2 * max(len(tasks), FEWEST_RUNS):
         state["look_at"] = math.ceil(rollouts * (1 + REFIT_SHARE))
-        return False
+        return None
     state["look_at"] = math.ceil(rollouts * LOOK_SPACING)
-    return _likeliest_solves(experiment, tasks)
+    experiment.refit(exactly=True)
+    switches = likeliest(experiment, {f: experiment.net(f.edit) for f in experiment.factors()})
+    return switches if _solves(experiment.ctx, switches, tasks) else None
 
 
 def _tasks_to_solve(experiment: Experiment) -> list[Task]:
@@ -65,11 +68,8 @@ def _rollouts_left(experiment: Experiment) -> float:
     return min(budget.evaluations, at_this_rate)
 
 
-def _likeliest_solves(experiment: Experiment, tasks: Sequence[Task]) -> bool:
-    ctx = experiment.ctx
-    experiment.refit(exactly=True)  # So that the last gate is offered this very set.
-    beliefs = {factor: experiment.net(factor.edit) for factor in experiment.factors()}
-    candidate = ctx.draft(ctx.head, likeliest(experiment, beliefs))
+def _solves(ctx: Context, switches: Sequence[Edit], tasks: Sequence[Task]) -> bool:
+    candidate = ctx.draft(ctx.head, switches)
     size = max(STAGE, ctx.settings.workers.n_workers)
     return all(
         (rollout.reward or 0.0) >= ctx.settings.sampling.solved_threshold

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from agentdescent import Candidate, Context, Edit, Merge, MergeReport, Rollout
-from agentdescent_algorithms.descent.converging import has_converged
+from agentdescent_algorithms.descent.converging import solving_set
 from agentdescent_algorithms.descent.credit import Belief
 from agentdescent_algorithms.descent.experiment import Part
 from agentdescent_algorithms.descent.factors import Factor, place_of
@@ -34,13 +34,16 @@ Beliefs = Mapping[Factor, Belief]
 class ClearGains(Part):
     slot = "fusion"
     keeps_pending = True
+    _solving: list[Edit] | None = None
+    """Edits that solve all of train, for this round's gate. If they pass, the search is over."""
 
     def on_rollout(self, ctx: Context, rollout: Rollout) -> None:
         self.experiment.record(rollout)
 
     def on_round_end(self, ctx: Context) -> None:
         self._offer_undoing(ctx)
-        if self.experiment.is_masked and has_converged(self.experiment):
+        self._solving = solving_set(self.experiment) if self.experiment.is_masked else None
+        if self._solving == []:
             ctx.stop("converged")
 
     def _offer_undoing(self, ctx: Context) -> None:
@@ -54,6 +57,10 @@ class ClearGains(Part):
                     ctx.undo(edit)
 
     def on_merge(self, ctx: Context, report: MergeReport) -> None:
+        if self._solving and report.candidate:
+            if report.committed and _ids(report.edits) == _ids(self._solving):
+                ctx.stop("converged")
+            self._solving = None
         if self.experiment.opening.was_won:
             self.experiment.opening.end()
             for rival in ctx.pending:
@@ -63,6 +70,7 @@ class ClearGains(Part):
             self._offer_undoing(ctx)
 
     def on_stop(self, ctx: Context) -> None:
+        self._solving = None
         self.experiment.state.pop("undoable", None)
         self.experiment.refit(exactly=True)
         self.experiment.note_effects()
@@ -75,6 +83,9 @@ class ClearGains(Part):
             for edit in diffs:
                 ctx.drop(edit, "the staleness rule left it on an older version")
             return None
+        solving = [edit for edit in self._solving or () if edit in diffs]
+        if safe := solving and self._without_regressions(solving):
+            return Merge(safe)
         if not ctx.last_merge and not self._has_news():
             return None
         beliefs = self._pruned({f: experiment.net(f.edit) for f in experiment.factors()})

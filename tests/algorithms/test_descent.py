@@ -217,7 +217,7 @@ def test_a_committed_edit_is_taken_back_when_later_rollouts_tell_against_it():
 
     asked = Counted(lambda *args: "go by feel" if len(asked.calls) < 30 else propose(*args))
     tasks = tickets(150, topics=5)
-    result = descend(tasks, run=blanket, propose=asked, max_calls=1500)
+    result = descend(tasks, run=blanket, propose=asked, max_calls=900)
     taken_back = edit_with(result, "go by feel")
     assert not taken_back.kept
     assert "taken back" in taken_back.reason
