@@ -49,6 +49,7 @@ class Experiment:
         self._sources: dict[str, set[int]] = {}
         self._rows: list[Row] = []
         self._numbers: list[int] = []
+        self._nets: dict[tuple[Edit, int], Belief] = {}
         self._number_edits()
         for task_id, factors, reward in ctx.log(_LOG):
             self._add(task_id, factors, reward)
@@ -79,6 +80,7 @@ class Experiment:
         if new > (0 if exactly else REFIT_SHARE * min(len(self._rows), WINDOW)):
             self.state["fitted"] = len(self._rows)
             self._credit = self._fit()
+            self._nets.clear()
 
     @property
     def scale(self) -> float:
@@ -98,9 +100,12 @@ class Experiment:
         return self._credit.belief(number, self._priors[number])
 
     def net(self, edit: Edit) -> Belief:
-        """Its effect, less what its length costs."""
-        belief = self.belief(edit)
-        return Belief(belief.mean - self._worth(edit), belief.sd)
+        """Its effect, less what its length costs. Every step asks this of every factor."""
+        key = edit, edit.base_version  # Carried to a new head, it may add another length.
+        if key not in self._nets:
+            belief = self.belief(edit)
+            self._nets[key] = Belief(belief.mean - self._worth(edit), belief.sd)
+        return self._nets[key]
 
     def note_effects(self) -> None:
         """Estimates to report. Those that steer the search lean on the tasks that it ran most."""
