@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
@@ -17,6 +18,7 @@ from agentdescent.text import digest
 class Drafter:
     def __init__(self, strategy: Strategy) -> None:
         self.strategy = strategy
+        self._composed: tuple[Sequence[object], Mapping[str, str]] = ((), {})
 
     def of_state(
         self, state: Mapping[str, str], parent: Candidate | None = None, edits: Sequence[Edit] = ()
@@ -33,7 +35,12 @@ class Drafter:
     ) -> Candidate:
         """`parent` with the edits, or with the one diff that stands for them."""
         diffs = [diff] if diff else _diffs_of(edits)
-        return self.of_state(compose(self.strategy, dict(parent.state), diffs), parent, edits)
+        # A selection rule drafts a trial to see that it fits, and the step then drafts it again.
+        (last, state), parts = self._composed, (parent, *diffs)
+        if len(last) != len(parts) or not all(map(operator.is_, last, parts)):
+            state = compose(self.strategy, dict(parent.state), diffs)
+            self._composed = parts, state
+        return self.of_state(state, parent, edits)
 
     def compatible(self, parent: Candidate, edits: Sequence[Edit]) -> bool:
         try:

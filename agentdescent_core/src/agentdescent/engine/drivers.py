@@ -27,7 +27,8 @@ class BarrierFree:
     def __init__(self, run: Services, steps: Steps, rounds: Rounds) -> None:
         self._run, self._steps, self._rounds = run, steps, rounds
         self._size = run.settings.workers.n_workers
-        self._changed = Signal(run.strands)
+        # Two signals, or each step that ended would wake every worker that waits.
+        self._stepped, self._caught_up = Signal(run.strands), Signal(run.strands)
         self._started = self._finished = self._merged = run.progress.round * self._size
         self._workers = self._size
         self._failed = False
@@ -42,19 +43,20 @@ class BarrierFree:
                 for step in self._steps.select(1):
                     self._run.strands.gather([partial(self._steps.work, *step)])
                 self._finished += 1
-                self._changed.notify()
+                self._stepped.notify()
         except BaseException:
             self._failed = True
             raise
         finally:
             self._workers -= 1
-            self._changed.notify()
+            self._stepped.notify()
+            self._caught_up.notify()
 
     def _may_start(self) -> bool:
         settings = self._run.settings
         lead = (settings.workers.async_ratio + 1) * self._size
         while self._going and self._started - self._merged >= lead:
-            self._changed.wait()
+            self._caught_up.wait()
         rounds = settings.stopping.rounds
         if not self._going or (rounds is not None and self._started >= rounds * self._size):
             return False
@@ -67,16 +69,16 @@ class BarrierFree:
             while self._going and self._wait_for_a_round():
                 self._rounds.close()
                 self._merged += self._size
-                self._changed.notify()
+                self._caught_up.notify()
         except BaseException:
             self._failed = True
             raise
         finally:
-            self._changed.notify()
+            self._caught_up.notify()
 
     def _wait_for_a_round(self) -> bool:
         while self._workers and self._finished - self._merged < self._size:
-            self._changed.wait()
+            self._stepped.wait()
         return not self._failed and self._finished > self._merged
 
     @property
