@@ -33,7 +33,6 @@ def new(terminal: Terminal, kind: str, name: str, slot: str | None, folder: Path
     plugin = named(kind, name, slot)
     files, place = files_of(plugin), (folder or Path(plugin.package)).expanduser()
     write_package(place, files)
-    # pip would look a bare word up on the index.
     steps = [f"cd {shlex.quote(str(place.absolute()))}", 'pip install -e ".[test]"', "pytest"]
 
     def show() -> None:

@@ -65,6 +65,13 @@ def test_run_ids_come_from_the_store_newest_first_and_never_as_code(tmp_path):
     assert offered(f"archive show --store {store} ") == []
 
 
+@pytest.mark.parametrize(("shell", "at"), [("zsh", "2"), ("fish", "--algorithm=pla")])
+def test_a_flag_with_an_equals_sign_is_kept(shell, at):
+    env = {"_AGENTDESCENT_COMPLETE": f"{shell}_complete", "COMP_CWORD": at}
+    env["COMP_WORDS"] = "agentdescent demo --algorithm=pla"
+    assert "--algorithm=plain\n" in CliRunner().invoke(main, env=env).stdout
+
+
 @pytest.mark.parametrize(("shell", "word"), [("zsh", "compdef"), ("fish", "complete --no-files")])
 def test_each_shell_has_a_script(shell, word):
     assert word in cli("completion", shell).out

@@ -7,7 +7,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import click
-from click.shell_completion import BashComplete, CompletionItem, add_completion_class
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    FishComplete,
+    ShellComplete,
+    ZshComplete,
+    add_completion_class,
+)
 
 from agentdescent.errors import AgentDescentError
 from agentdescent.plugins.registry import registry
@@ -84,3 +91,22 @@ class _Bash(BashComplete):
         if words and words[-1].startswith("--") and words[-1].endswith("="):
             words[-1] = words[-1].removesuffix("=")
         return words, incomplete
+
+
+class _WholeWords(ShellComplete):
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        """zsh and fish replace all of `--kind=te`, so an offer must repeat the flag."""
+        items = super().get_completions(args, incomplete)
+        if flag := re.match(r"--[\w-]+=", incomplete):
+            return [CompletionItem(flag[0] + i.value) if i.type == "plain" else i for i in items]
+        return items
+
+
+@add_completion_class
+class _Zsh(_WholeWords, ZshComplete):
+    pass
+
+
+@add_completion_class
+class _Fish(_WholeWords, FishComplete):
+    pass

@@ -90,6 +90,8 @@ class _SearchContract(Contract):
     def _ended(self, situation: str, **keywords: Any) -> EvolutionResult:
         try:
             result = self.run(**keywords)
+        except AssertionError:
+            raise
         except Exception as error:
             raise AssertionError(f"{situation}, the run raised {error!r}.") from error
         assert result.error is None, f"{situation}, the run failed: {result.error}"
@@ -106,7 +108,7 @@ class AlgorithmContract(_SearchContract):
 
         Override it to add keywords, such as a `reflect=ScriptedModel(...)` for your own requests.
         """
-        if registry().find(self.name, "demos") is None:
+        if registry().find(self._entry().name, "demos") is None:
             return sort_tickets(**{"algorithm": self.name, **keywords})
         settings = {name: keywords.pop(name) for name in KEYWORDS & keywords.keys()}
         spec = _demo(self.name).changed(settings)
