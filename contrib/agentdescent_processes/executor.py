@@ -15,6 +15,8 @@ from agentdescent_processes.lines import Child
 
 @dataclass(frozen=True)
 class Processes:
+    """The executor that runs actors in processes on this machine."""
+
     """An executor that calls the actors in worker processes on this machine."""
 
     workers: int | None = None

@@ -17,6 +17,8 @@ AGENTDESCENT_API = 1
 
 @dataclass(frozen=True)
 class Ray:
+    """The executor that runs actors on the nodes of a Ray cluster."""
+
     """An executor that calls the actors on a Ray cluster."""
 
     address: str | None = None

@@ -69,6 +69,22 @@ def test_a_skill_folder_gives_the_run_that_it_gives_on_threads(tmp_path):
     assert timeless(run_spec(spec, executor=without(folder))) == timeless(local)
 
 
+def test_a_policy_slots_inner_runs_give_what_they_give_on_threads():
+    world = "support.meta_world"
+    data = {"problems": {"desk": f"{world}:desk"}, "slot_spec": f"{world}:stride_slot"}
+    spec = {
+        "kind": "policy_slot",
+        "target": "task_sampler",
+        "data": {**data, "seeds": [0, 1, 2, 3]},
+        "agent": f"{world}:striding_model",
+        "allow": ["support"],
+        "evolve": {"rounds": 0, "n_workers": 1},
+    }
+    remote = run_spec(spec, executor=Nearby(1))
+    assert (remote.error, remote.usage.calls > 20) == (None, True)
+    assert timeless(remote) == timeless(run_spec(spec))
+
+
 def test_a_command_takes_the_script_that_it_names_along(tmp_path, monkeypatch):
     folder = write_files(tmp_path / "mine", {"tools/agent.sh": "echo billing"})
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

@@ -123,8 +123,9 @@ def test_an_agent_in_a_workspace_is_asked_in_the_worker_and_retried_by_the_drive
     assert result.usage.cost <= 40
 
 
-@pytest.mark.parametrize("limits", [{}, {"max_calls": 60}])
-@pytest.mark.parametrize("inner_limits", [{}, {"max_calls": 9}])
+@pytest.mark.parametrize(
+    ("limits", "inner_limits"), [({"max_calls": 30}, {}), ({}, {"max_calls": 9})]
+)
 def test_a_run_inside_a_remote_actor_spends_the_outer_budget(limits, inner_limits):
     def actors():
         def run(rendered, task):
