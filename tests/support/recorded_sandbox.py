@@ -41,7 +41,7 @@ class _RecordedCell:
     def run(self, stdin="", env=None):
         before = self.left()
         limits = replace(self._limits, hidden=())  # Those paths differ from test to test.
-        key = repr([self._command, limits, bool(self._model), before, stdin, env])
+        key = repr([self._command, limits, limits.env, bool(self._model), before, stdin, env])
         point, replies = (start := _RECORDINGS.setdefault(key, _Point())), []
         while point.request is not None:
             replies.append(self._model(point.request))
