@@ -124,6 +124,9 @@ def test_an_unconfirmed_run_is_settled_on_fresh_cases():
         assert "--data NEW" not in shown
     assert cli("apply", run_id, "--json").json["verdict"] == "improved"
 
+    extended = cli("resume", run_id, "--rounds", 3, "--json").json
+    assert any("held to 0.62%" in warning for warning in extended["warnings"])
+
     fitted = check("spec.json")
     assert fitted["unfitted"] == {"cases": 4, "score": 1}
     assert "fitted on 6 of these 10" in fitted["warnings"][0]
@@ -162,3 +165,19 @@ def test_a_folder_is_scored_and_confirmed_with_its_cases_hidden():
     assert (found["verdict"], found["score"]) == ("improved", 1)
     shutil.rmtree("skill")
     assert "fresh cases, improved" in cli("show", run_id).out
+
+
+def test_an_inline_prompt_is_scored_and_confirmed():
+    spec(target="Sort the ticket, please.")
+    assert check("spec.json")["score"] == 0.2
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    new = fresh("new.csv", range(101, 111))
+    assert check("--against", run_id, "--data", new)["verdict"] == "improved"
+
+
+def test_a_program_is_scored_with_no_models_key():
+    Path("program").mkdir()
+    Path("program/main.sh").write_text("echo billing")
+    commands = {"entrypoint": ["sh", "main.sh"], "test_cmd": ["true"], "sandbox": "none"}
+    write_spec(kind="agent_code", target="program", **commands)
+    assert check("spec.json", "--min-score", 0.4)["score"] == 0.4

@@ -104,7 +104,7 @@ def test_a_pipe_gets_plain_lines(tmp_path, monkeypatch):
     _, line = (log := (tmp_path / "log").read_text("utf-8")).splitlines()
     assert "\x1b" not in log
     assert line.startswith("120 calls of at most 600; $0.25 of at most $1.00; 1:05, about 4 min")
-    assert "4 edit(s) under test; 2 calls failed" in line
+    assert "4 edits under test; 2 calls failed" in line
 
 
 def test_a_snapshot_tells_of_pending_edits_failures_and_spending():

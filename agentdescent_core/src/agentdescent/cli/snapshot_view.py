@@ -33,7 +33,7 @@ def block(now: Snapshot, doing: str, width: int) -> list[Text]:
 
 
 def line(now: Snapshot) -> str:
-    edits = f"{now.pending} edit(s) under test" if now.pending else ""
+    edits = f"{_count(now.pending, 'edit')} under test" if now.pending else ""
     score = _score(now) and f"score {_score(now)}"
     return "; ".join(
         filter(None, [_calls(now), _money(now), _time(now), score, edits, _errors(now)])
@@ -48,6 +48,10 @@ def _bar(share: float) -> Text:
     """Its two parts differ in shape, so that it reads without colour."""
     full = round(BAR * min(1.0, share))
     return Text.assemble(("\u2588" * full, "cyan"), ("\u2591" * (BAR - full), "dim"), " ")
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number} {thing}{'s' * (number != 1)}"
 
 
 def _flat(text: str) -> str:
@@ -91,9 +95,7 @@ def _score(now: Snapshot) -> str:
     if not now.changes_kept:
         return f"{now.start_reward:.3f} on the gate, with no change kept yet"
     score = "not yet known" if now.head_reward is None else f"{now.head_reward:.3f}"
-    return (
-        f"{score} on the gate, from {now.start_reward:.3f}, with {now.changes_kept} change(s) kept"
-    )
+    return f"{score} on the gate, from {now.start_reward:.3f}, with {_count(now.changes_kept, 'change')} kept"
 
 
 def _errors(now: Snapshot) -> str:

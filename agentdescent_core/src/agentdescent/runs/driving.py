@@ -74,10 +74,11 @@ def to_the_end(
 
 
 def _result_of(run: StoredRun, job: Job, observers: Sequence[Observer]) -> EvolutionResult:
+    looks = job.plan.settings.sampling.earlier_looks + len(run.confirmations())
     # Programs and the user's own code see the spec's folder, wherever `resume` was typed.
     with contextlib.chdir(job.spec.base):
         try:
-            return job.run(repo_path=run.ledger, observers=observers)
+            return job.run(repo_path=run.ledger, observers=observers, earlier_looks=looks)
         except InputError as error:
             if error.result is None:
                 raise

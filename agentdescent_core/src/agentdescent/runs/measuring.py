@@ -107,6 +107,7 @@ def _next_look(
 ) -> tuple[list[Task], int, StoredRun | None]:
     """The fresh cases, how many looks came before, and the test of them that exists already."""
     fresh, looks = unseen(offered, run.cases().all), own_looks(run.folder)
+    looks += run.spec().evolve.get("earlier_looks", 0)
     for test in run.confirmations():
         if test.is_listed:
             used = test.cases().all

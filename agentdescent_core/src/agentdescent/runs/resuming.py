@@ -62,6 +62,8 @@ def _with_models(
     if judge_model and not _is_judged(spec):
         raise InputError("--judge-model grades by a rubric, and this run has none. Drop it.")
     if not (model or spec.agent):
+        if base_url or key_env or model_param or reflect or judge_model:
+            raise InputError("This run names no model yet. Pass --model too.")
         return spec
     old, endpoint = (
         spec.agent and name_of(spec.agent),
