@@ -19,7 +19,8 @@ class WholeGate:
 
     def on_start(self, ctx: Context) -> None:
         """The calls that are kept back for the last decision pay for one candidate, not two."""
-        ctx.fitness(ctx.head)
+        if ctx.round == 0:  # After a resume, no decision may be left that needs the head.
+            ctx.fitness(ctx.head)
 
     def accept(self, ctx: AcceptanceContext) -> AcceptDecision:
         bar, gate = ctx.fitness(ctx.parent) or 0.0, ctx.gate
