@@ -67,7 +67,7 @@ class EditReport:
     effect: float | None
     reason: str
     interval: tuple[float, float] | None = None
-    """At 95%, around `effect`. It comes from cases that the search saw, and so may flatter."""
+    """At 95%, around `effect`. It comes from cases that the search saw, so it confirms nothing."""
     interval_kind: Literal["posterior", "paired"] | None = None
     """A card's credible interval from train rollouts, or a confidence interval from the gate."""
 

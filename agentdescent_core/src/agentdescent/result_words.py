@@ -64,7 +64,7 @@ def about_intervals(edits: Sequence[EditReport]) -> str:
     kinds = [
         words for k, words in _INTERVAL_KINDS.items() if any(e.interval_kind == k for e in edits)
     ]
-    caveat = "Effects come from cases that the search saw, so those of kept edits flatter"
+    caveat = "Effects come from cases that the search saw, so they confirm nothing"
     return f"{'; '.join([caveat, *kinds])}." if any(e.effect is not None for e in edits) else ""
 
 
