@@ -10,7 +10,7 @@ from agentdescent_mcp.replies import LONGEST_TEXT
 MOST_EDITS = 8
 MOST_CASES = 2
 
-_RESULT = ("algorithm", "interval", "diff", "warnings", "outcomes", "measures")
+_RESULT = ("algorithm", "interval", "diff", "warnings", "outcomes", "measures", "confirmations")
 _STATUS = (
     *("run_id", "state", "calls", "max_calls", "created", "target", "note", "standing", "error"),
     *("verdict", "baseline_reward", "final_reward", "stop_reason", "was_running", "grades"),
@@ -22,6 +22,10 @@ _VERDICTS = {
     f"do not call it an improvement. diagnose says how many fresh cases would settle it. {_ASK}",
     "worse": "Tell the user that the result is worse on the sealed cases. Do not apply it.",
     "unchanged": "No edit was kept, so there is nothing to apply. Call diagnose to learn why.",
+}
+_CONFIRMED = {
+    "improved": f"Fresh cases have since confirmed the gain. Give those `confirmations`. {_ASK}",
+    "worse": "Tell the user that fresh cases have since shown it to be worse. Do not apply it.",
 }
 _GRADES = "Show the user the judge's first `grades`, once. If they disagree, offer to cancel."
 _STATES = {
@@ -35,7 +39,13 @@ _STATES = {
 def next_step(run: Mapping[str, Any]) -> str:
     if run["state"] == "running" and run.get("grades"):
         return f"{_GRADES} {_STATES['running']}"
-    return _STATES.get(run["state"]) or _VERDICTS[run["verdict"]]
+    if run["state"] in _STATES:
+        return _STATES[run["state"]]
+    if run["stop_reason"] == "tested" and run["verdict"] == "unchanged":
+        return "It only scored the target. Tell the user final_reward. There is nothing to apply."
+    later = [test["verdict"] for test in run.get("confirmations", ())]
+    decided = [verdict for verdict in later if verdict in ("improved", "worse")]
+    return _CONFIRMED[decided[-1]] if decided else _VERDICTS[run["verdict"]]
 
 
 def status_view(run: Mapping[str, Any]) -> dict[str, Any]:

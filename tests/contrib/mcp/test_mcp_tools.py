@@ -12,6 +12,7 @@ from mcp.types import Implementation
 from agentdescent import CaseReport, EditReport, runs
 from agentdescent.plugins.registry import registry
 from agentdescent_mcp.connections import last_connection
+from agentdescent_mcp.run_views import next_step, result_view
 from agentdescent_mcp.server import build_server
 from agentdescent_mcp.tools import Guard, Reply, WritePath, tool
 from support.cli import START, finished_run, write_tickets
@@ -120,6 +121,16 @@ def test_show_says_what_the_verdict_allows(call, verdict, advice):
     assert advice in call("show", run_id=run_id)["next"]
     assert call("diagnose", run_id=run_id)["findings"] == runs.diagnose(run_id)["findings"]
     assert "done already" in call("resume", run_id=run_id)["next"]
+
+
+def test_show_follows_a_later_test_on_fresh_cases_and_knows_a_plain_score(call):
+    run = runs.show(finished_run("prompt.txt", "New.", verdict="unconfirmed"))
+    later = [{"verdict": verdict} for verdict in ("improved", "worse", "unconfirmed")]
+    assert result_view(run | {"confirmations": later})["confirmations"] == later
+    assert "Do not apply" in next_step(run | {"confirmations": later})
+    assert "confirmed the gain" in next_step(run | {"confirmations": later[:1]})
+    scored = finished_run("prompt.txt", START, verdict="unchanged", stop_reason="tested")
+    assert "only scored" in call("show", run_id=scored)["next"]
 
 
 def test_a_conflict_comes_with_its_diff(call):
