@@ -69,7 +69,8 @@ class AuditFile:
             new = b""
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
-        *lines, rest = new.removeprefix(_BOM).split(b"\n")
+        lines = new.removeprefix(_BOM).splitlines(keepends=True)
+        rest = lines.pop() if lines and not lines[-1].endswith((b"\n", b"\r")) else b""
         skipped = [line for line in lines if not self._take(line)]
         torn = [] if self._take(rest) else [rest]
         if not self.records and not all(map(_is_torn, skipped + torn)):
@@ -120,5 +121,5 @@ class AuditFile:
 
 
 def _is_torn(line: bytes) -> bool:
-    start = line.strip(b"\0")
+    start = line.strip(b"\0\r\n")
     return start.startswith(_OPENING) or _OPENING.startswith(start)
