@@ -76,6 +76,9 @@ def _request(rubric: str, task: Task, output: str) -> str:
         sections.append(f"The files that came with the input:\n{given}")
     if gold := _meta_text(task, "gold"):
         sections.append(_fenced("A reference answer", gold))
+    if criteria and (trace := getattr(output, "trace", "")):  # Criteria may ask how it worked.
+        steps = files_as_text({"trace": trace.encode(errors="replace")}, _SHOWN_OF_INPUTS)
+        sections.append(f"What it did on the way:\n{steps}")
     sections.append(_fenced("The output to grade", output))
     if files := getattr(output, "files", None):
         left = files_as_text(files, _SHOWN_OF_RESULTS)

@@ -1,6 +1,6 @@
 import pytest
 
-from agentdescent import InputError, Task, UnusableReply, judge
+from agentdescent import Answer, InputError, Output, Task, UnusableReply, judge
 
 TASK = Task("case-7", "Name the capital.")
 
@@ -67,3 +67,11 @@ def test_an_output_cannot_close_its_fence():
 def test_bad_arguments_are_refused_before_any_call(arguments):
     with pytest.raises(InputError):
         judge(*arguments)
+
+
+def test_criteria_are_judged_with_what_the_agent_did():
+    output = Output.of(Answer("Paris", trace=f"Bash: lookup.py\n{'x' * 50_000}\nRead: last.md"))
+    request = request_for(Task("t", "Where?", {"criteria": "It runs lookup.py."}), output)
+    assert all(step in request for step in ("Bash: lookup.py", "Read: last.md"))
+    assert len(request) < 14_000
+    assert "lookup.py" not in request_for(TASK, output)
