@@ -27,6 +27,7 @@ EXCUSED = {
     r"pip install |^tox\b|^\.ci/run": "installs packages. tests/packaging does so",
     r"local:google/|local_model\(": "downloads a model. tests/real_models does so",
     r"eight_intents\.csv": "a measurement on public data, with a real model",
+    r"benchmarks\.real_proposals": "a measurement, with a real model",
     r"^agentdescent mcp": "serves until it is stopped. tests/contrib/mcp starts it",
     r"^(claude|codex) plugin |setup-hosts\.sh": "needs the agent CLIs. tests/hosts runs them",
     r"install-test-hosts\.sh| tox -e hosts": "installs the agent CLIs",
@@ -55,6 +56,7 @@ IN_THE_SANDBOX = {"docs/sandbox.md", "docs/code.md"}
 PRINTS = {
     "README.md": "improved",
     "docs/evolve.md": "improved 0.0 1.0",
+    "docs/meta-campaigns.md": "adopt",
     "docs/recipes.md": f"improved Sort: {{ticket}}\n{project.RULE}",
     "docs/router.md": "1.0 0.",
     "docs/sandbox.md": "0 HELLO",

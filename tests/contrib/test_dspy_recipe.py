@@ -53,7 +53,7 @@ def follow(tmp_path, monkeypatch):
 def in_fields(request):
     if "<EDITS>" in request.prompt:
         return answer(request)
-    fields = ("notes", "reasoning", "team")
+    fields = ("notes", "plan", "team")
     return "\n".join(f"[[ ## {field} ## ]]\n{answer(request)}" for field in fields)
 
 

@@ -120,11 +120,6 @@ def test_the_demos_stride_also_wins_on_seeds_that_no_session_ran():
         assert auc(problem(demo.Strider(3), seed)) > auc(problem(demo.Strider(1), seed))
 
 
-def test_the_pages_python_snippet_runs(capsys):
-    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
-    assert capsys.readouterr().out.startswith("adopt")
-
-
 def test_init_names_the_demos_nine_refs_and_replaces_no_file():
     refs = {
         str(value).partition(":")[2]

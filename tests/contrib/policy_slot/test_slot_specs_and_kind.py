@@ -155,8 +155,3 @@ def test_a_plan_lists_the_sandboxed_program(write):
 )
 def test_a_wrong_spec_is_refused(write, fields, said):
     assert said in refusal("plan", write(**fields))
-
-
-def test_the_desk_is_learned_faster_with_a_stride():
-    slow, fast = (meta_world.desk()(demo.Strider(stride), 0) for stride in (1, 3))
-    assert sum(fast.curve) > sum(slow.curve)
