@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agentdescent import strip_thinking
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.absolute_zero.reading import (
     Malformed,
     arguments_in,

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent import (
-    Diff,
-    InputError,
-    Proposal,
-    ProposalContext,
-    Rollout,
-    Strategy,
-    gold_text,
-    normalise,
-)
+from agentdescent import Diff, InputError, Proposal, ProposalContext, Rollout, Strategy
+from agentdescent.toolkit import gold_text, normalise
 from agentdescent_algorithms.ace.playbook import (
     CITING,
     REFLECTION,

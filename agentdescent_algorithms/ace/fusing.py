@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent import Candidate, Diff, Edit, Merge, Rule, Strategy, normalise
+from agentdescent import Candidate, Diff, Edit, Merge, Rule, Strategy
+from agentdescent.toolkit import normalise
 from agentdescent_algorithms.ace.curating import check_playbook
 from agentdescent_algorithms.ace.playbook import Bullet, bullets_in, listed, with_bullets
 from agentdescent_algorithms.memory.similarity import Similarity, shared_words

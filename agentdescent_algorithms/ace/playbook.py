@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agentdescent import Answer, Diff, State, Strategy, apply_diffs, digest, strip_fence
+from agentdescent import Answer, Diff, State, Strategy
+from agentdescent.toolkit import apply_diffs, digest, strip_fence
 from agentdescent_algorithms.memory.blocks import tidy
 from agentdescent_algorithms.memory.strategy import Memory
 

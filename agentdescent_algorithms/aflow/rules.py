@@ -17,9 +17,8 @@ from agentdescent import (
     Proposal,
     ProposalContext,
     UnusableReply,
-    digest,
-    normalise,
 )
+from agentdescent.toolkit import digest, normalise
 from agentdescent_algorithms.kit.rules import archive_rules
 from agentdescent_algorithms.kit.showing import all_shown, sections
 from agentdescent_algorithms.programs.designs import Designer, designer_options, labelled, manual

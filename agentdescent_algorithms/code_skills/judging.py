@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from agentdescent import Context, strip_thinking
+from agentdescent import Context
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.showing import clipped
 
 _LONGEST_GOAL = 300

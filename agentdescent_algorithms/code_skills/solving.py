@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 
-from agentdescent import Answer, Task, digest, plugin
+from agentdescent import Answer, Task, plugin
+from agentdescent.toolkit import digest
 from agentdescent_algorithms.code_skills.library import SKILLS_SHOWN, closest, skills_in
 from agentdescent_algorithms.code_skills.prompts import scene
 from agentdescent_algorithms.code_skills.source import BadCode, step_in

@@ -7,7 +7,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from agentdescent import strip_thinking
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.parsing import UNPARSABLE, quiet_parsing
 from agentdescent_algorithms.kit.replies import code_in, fenced_blocks
 

@@ -6,7 +6,8 @@ import json
 import math
 from statistics import fmean
 
-from agentdescent import Task, gold_text
+from agentdescent import Task
+from agentdescent.toolkit import gold_text
 
 
 def reward(task: Task, output: str) -> tuple[float, str]:

@@ -12,8 +12,8 @@ from agentdescent import (
     Context,
     InputError,
     MergeReport,
-    choices_hint,
 )
+from agentdescent.toolkit import choices_hint
 from agentdescent_algorithms.kit.rules import admitted
 
 _ORDERS = ("best", "random", "round_robin")

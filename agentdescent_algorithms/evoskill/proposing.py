@@ -8,15 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentdescent import (
-    Context,
-    InputError,
-    Proposal,
-    ProposalContext,
-    Strategy,
-    UnusableReply,
-    strip_thinking,
-)
+from agentdescent import Context, InputError, Proposal, ProposalContext, Strategy, UnusableReply
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.replies import json_in
 from agentdescent_algorithms.kit.showing import abridged, all_shown, clipped
 from agentdescent_algorithms.kit.strategies import is_folder, may_edit, proposal_of

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent import Context, InputError, as_text, gold_text, labels_of, normalise
+from agentdescent import Context, InputError
+from agentdescent.toolkit import as_text, gold_text, labels_of, normalise
 
 
 class CategoryBatches:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from agentdescent import EditConflict, merge_three_way
+from agentdescent import EditConflict
+from agentdescent.toolkit import merge_three_way
 from agentdescent_algorithms.genesis.routing import Files
 
 Overlap = tuple[str, str | None]

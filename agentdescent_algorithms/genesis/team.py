@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentdescent import CallError, Context, apply_diffs, matches_glob
+from agentdescent import CallError, Context
+from agentdescent.toolkit import apply_diffs, matches_glob
 from agentdescent_algorithms.genesis import prompts, replies, routing
 from agentdescent_algorithms.genesis.merging import changes, merge_trees
 from agentdescent_algorithms.genesis.routing import Files

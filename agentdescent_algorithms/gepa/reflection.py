@@ -13,8 +13,8 @@ from agentdescent import (
     Proposal,
     ProposalContext,
     Rollout,
-    labels_of,
 )
+from agentdescent.toolkit import labels_of
 from agentdescent_algorithms.gepa.merging import OTHER_PARENT, submit_merge
 from agentdescent_algorithms.kit.showing import all_shown, artifact_shown, clipped
 from agentdescent_algorithms.kit.strategies import proposal_of, text_names

@@ -13,7 +13,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from agentdescent import Answer, RewardError, Task, gold_text, plugin
+from agentdescent import Answer, RewardError, Task, plugin
+from agentdescent.toolkit import gold_text
 from agentdescent_algorithms.kit.replies import code_in
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_sandbox.running import Confinement, Ran, run_sandboxed

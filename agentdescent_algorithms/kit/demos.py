@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentdescent import Message, Model, Reply, as_plain_prompt
+from agentdescent import Message, Model, Reply
+from agentdescent.toolkit import as_plain_prompt
 
 _CHARACTERS_PER_TOKEN = 4
 

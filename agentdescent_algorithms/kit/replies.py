@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agentdescent import strip_fence, strip_thinking
+from agentdescent.toolkit import strip_fence, strip_thinking
 
 _FENCED = re.compile(
     r"^([ \t]*)(?:\d+\. )?(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^\1? {0,3}\2[ \t\r]*$", re.M | re.S

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from agentdescent import Candidate, Rollout, Strategy, as_text, gold_text, placeholders
+from agentdescent import Candidate, Rollout, Strategy
+from agentdescent.toolkit import as_text, gold_text, placeholders
 from agentdescent_algorithms.kit.strategies import is_folder, may_edit
 
 LONGEST_PART = 2000

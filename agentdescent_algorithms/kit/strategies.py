@@ -6,7 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from agentdescent import Diff, Proposal, Strategy, UnusableReply, matches_glob
+from agentdescent import Diff, Proposal, Strategy, UnusableReply
+from agentdescent.toolkit import matches_glob
 
 
 def is_folder(strategy: Strategy | None) -> bool:

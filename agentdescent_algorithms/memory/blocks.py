@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from agentdescent import fill, placeholders
+from agentdescent.toolkit import fill, placeholders
 
 _VARIABLE = re.compile(r"\{[^\W\d]\w*\}")
 _VARIABLE_OR_ESCAPE = re.compile(r"\{\{[^\W\d]\w*\}\}|\{([^\W\d]\w*)\}")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from agentdescent import UnusableReply, strip_thinking
+from agentdescent import UnusableReply
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.replies import fenced_blocks
 from agentdescent_algorithms.kit.showing import LEFT_OUT
 from agentdescent_algorithms.programs.source import Files, lf

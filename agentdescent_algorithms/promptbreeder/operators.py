@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from agentdescent import Context, Rollout, similarity
+from agentdescent import Context, Rollout
+from agentdescent.toolkit import similarity
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.promptbreeder.stock import THINKING_STYLES
 from agentdescent_algorithms.promptbreeder.units import Unit

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentdescent import Candidate, Diff, Proposal, Strategy, placeholders
+from agentdescent import Candidate, Diff, Proposal, Strategy
+from agentdescent.toolkit import placeholders
 from agentdescent_algorithms.kit.strategies import proposal_of, text_names
 from agentdescent_algorithms.rewriting.texts import fitted
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentdescent import CallError, Context, strip_thinking
+from agentdescent import CallError, Context
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.replies import tagged
 from agentdescent_algorithms.self_play.answers import (
     canonical,

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentdescent import EditConflict, Patch, UnusableReply, apply_patches, strip_thinking
+from agentdescent import EditConflict, Patch, UnusableReply
+from agentdescent.toolkit import apply_patches, strip_thinking
 
 _BLOCK = re.compile(r"(?is)<edit\b[^>]*>(.*?)</edit\s*>")
 _PLACEHOLDER = "..."

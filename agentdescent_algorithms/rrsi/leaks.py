@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from agentdescent import Context, Task, gold_text, labels_of, line_patches, strip_thinking
+from agentdescent import Context, Task
+from agentdescent.toolkit import gold_text, labels_of, line_patches, strip_thinking
 from agentdescent_algorithms.kit.showing import clipped
 
 _CRITIC = """\

@@ -14,8 +14,8 @@ from agentdescent import (
     ProposalContext,
     Strategy,
     UnusableReply,
-    strip_thinking,
 )
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.showing import all_shown, artifact_shown, clipped
 from agentdescent_algorithms.kit.strategies import is_folder, proposal_of, text_names
 from agentdescent_algorithms.rrsi import history

@@ -12,7 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from agentdescent import Task, gold_text
+from agentdescent import Task
+from agentdescent.toolkit import gold_text
 from agentdescent_algorithms.kit import demos
 from agentdescent_algorithms.programs.scripting import reward_ref, rewriting, shown_file, split
 from agentdescent_sandbox.running import Confinement, run_sandboxed

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 
-from agentdescent import normalise
+from agentdescent.toolkit import normalise
 from agentdescent_algorithms.kit.replies import tagged
 
 ASK_FOR_ANSWER = 'End your reply with a line that starts with "Answer:".'

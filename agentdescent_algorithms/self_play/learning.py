@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 
-from agentdescent import CallError, Context, strip_thinking
+from agentdescent import CallError, Context
+from agentdescent.toolkit import strip_thinking
 from agentdescent_algorithms.kit.replies import tagged
 
 SOLVER, PROPOSER = "solver_notes", "proposer_notes"

@@ -15,9 +15,8 @@ from agentdescent import (
     Proposal,
     ProposalContext,
     Strategy,
-    as_text,
-    placeholders,
 )
+from agentdescent.toolkit import as_text, placeholders
 from agentdescent_algorithms.kit.rules import OneStep, Ungated
 from agentdescent_algorithms.kit.sampling import NoTasks
 from agentdescent_algorithms.kit.showing import clipped

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent import (
-    CallError,
-    Context,
-    Rollout,
-    Task,
-    digest,
-)
+from agentdescent import CallError, Context, Rollout, Task
+from agentdescent.toolkit import digest
 
 
 def invented(ctx: Context, text: str) -> Task:

@@ -15,8 +15,8 @@ from agentdescent import (
     ProposalContext,
     Rollout,
     Strategy,
-    strip_fence,
 )
+from agentdescent.toolkit import strip_fence
 from agentdescent_algorithms.kit.replies import between
 from agentdescent_algorithms.kit.showing import clipped
 from agentdescent_algorithms.memory.strategy import Memory

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentdescent import Diff, Patch, apply_patches
+from agentdescent import Diff, Patch
+from agentdescent.toolkit import apply_patches
 from agentdescent_algorithms.kit.replies import json_in
 from agentdescent_algorithms.memory.blocks import find_block, tidy
 from agentdescent_algorithms.training.document import Document

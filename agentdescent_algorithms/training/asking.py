@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from agentdescent import CallError, Context, Rollout, UnusableReply, labels_of, strip_thinking
+from agentdescent import CallError, Context, Rollout, UnusableReply
+from agentdescent.toolkit import labels_of, strip_thinking
 from agentdescent_algorithms.kit.showing import LONGEST_PART, sections, shown
 
 

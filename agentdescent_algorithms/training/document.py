@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agentdescent import InputError, Strategy, placeholders
-from agentdescent.toolkit import holds_code
+from agentdescent import InputError, Strategy
+from agentdescent.toolkit import holds_code, placeholders
 from agentdescent_algorithms.kit.strategies import is_folder, is_whole_value, may_edit
 from agentdescent_algorithms.memory.blocks import line_end_of, tidy, without_new_variables
 from agentdescent_strategies.file_tree.front_matter import FrontMatter

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from agentdescent import BuildContext, CallError, Context, Overrides, normalise, strip_thinking
+from agentdescent import BuildContext, CallError, Context, Overrides
+from agentdescent.toolkit import normalise, strip_thinking
 from agentdescent_algorithms.code_skills.judging import goal_in, judge
 from agentdescent_algorithms.code_skills.library import HISTORY, LIVE, Skill, closest, skills_in
 from agentdescent_algorithms.code_skills.prompts import in_a_row, scene

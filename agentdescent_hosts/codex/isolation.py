@@ -18,6 +18,7 @@ from pathlib import Path
 import tomlkit
 
 from agentdescent import FatalCallError
+from agentdescent.toolkit import user_path
 from agentdescent_hosts.headless import Call, Json, home_of, link, merged, settings_in
 
 _PREFIX = "agentdescent-"
@@ -106,7 +107,7 @@ def _config(call: Call, users: Path, home: Path) -> Json:
     theirs = settings_in(users / "config.toml", tomllib.loads)
     kept = {key: value for key, value in theirs.items() if key not in _LEFT_OUT}
     if catalog := kept.get("model_catalog_json"):
-        kept["model_catalog_json"] = str(users / Path(catalog).expanduser())
+        kept["model_catalog_json"] = str(users / user_path(catalog))
     if "default_permissions" not in kept:  # Codex takes one or the other.
         kept["sandbox_mode"] = "workspace-write" if call.tools else "read-only"
     config = merged(kept, _ALWAYS, {"features": {"plugins": call.subject.plugin is not None}})

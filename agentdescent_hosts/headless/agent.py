@@ -14,17 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from agentdescent import (
-    FatalCallError,
-    InputError,
-    Message,
-    Model,
-    Reply,
-    UnusableReply,
-    as_argv,
-    as_plain_prompt,
-    digest,
-)
+from agentdescent import FatalCallError, InputError, Message, Model, Reply, UnusableReply
+from agentdescent.toolkit import as_argv, as_plain_prompt, digest
 from agentdescent_hosts.headless.call import Call, Outcome
 from agentdescent_hosts.headless.renewal import alone_while_due
 from agentdescent_hosts.headless.secrets import Secrets

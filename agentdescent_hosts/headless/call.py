@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentdescent import CallError, PassingCallError, Reply, run_program
+from agentdescent import CallError, PassingCallError, Reply
+from agentdescent.toolkit import run_program
 from agentdescent_hosts.headless.failures import Failure
 from agentdescent_hosts.headless.subjects import Subject
 from agentdescent_hosts.headless.tracing import Step

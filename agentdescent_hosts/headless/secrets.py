@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agentdescent import hide_secrets, secrets_in
+from agentdescent.toolkit import hide_secrets, secrets_in
 
 SHORTEST = 8
 """Settings such as MAX_TOKENS=1 are named like credentials too."""

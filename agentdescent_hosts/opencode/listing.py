@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from agentdescent import digest
+from agentdescent.toolkit import digest
 from agentdescent_hosts.headless import Call, Failure, Outcome, Subject
 
 _accepted: set[str] = set()

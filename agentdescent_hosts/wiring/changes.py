@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agentdescent import InputError, write_atomically
+from agentdescent import InputError
+from agentdescent.toolkit import write_atomically
 from agentdescent_hosts.wiring.configs import Config
 from agentdescent_hosts.wiring.layout import Layout
 from agentdescent_hosts.wiring.receipts import Receipt, Records, fingerprint

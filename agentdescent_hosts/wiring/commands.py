@@ -51,8 +51,9 @@ def uninstall(terminal: Terminal, name: str, dry_run: bool, home: Path | None) -
 
 def _find(name: str, home: Path | None) -> tuple[Any, Path]:
     from agentdescent import plugin
+    from agentdescent.toolkit import user_path
 
-    return plugin("hosts", name), (home or Path.home()).expanduser().absolute()
+    return plugin("hosts", name), user_path(home or Path.home()).absolute()
 
 
 def _report(

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentdescent.toolkit import user_path
 from agentdescent_hosts.wiring.configs import Config
 
 
@@ -19,7 +20,7 @@ class Home:
     def folder(self, variable: str, default: str) -> Path:
         """Where a variable such as CODEX_HOME points, unless that would lead out of `--home`."""
         named = os.environ.get(variable)
-        folder = Path(named).expanduser().absolute() if named else self.path / default
+        folder = user_path(named).absolute() if named else self.path / default
         is_own = self.path.resolve() == Path.home().resolve()
         is_inside = folder.resolve().is_relative_to(self.path.resolve())
         return folder if is_own or is_inside else self.path / default

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from agentdescent import InputError, digest, runs, write_atomically
+from agentdescent import InputError, runs
+from agentdescent.toolkit import digest, write_atomically
 from agentdescent_hosts.wiring.configs import Entry
 
 

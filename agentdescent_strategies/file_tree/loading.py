@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agentdescent import InputError, holds_secrets
+from agentdescent import InputError
+from agentdescent.toolkit import holds_secrets, user_path
 
 _SKIPPED = frozenset(
     {".git", ".hg", ".svn", ".venv", ".tox", ".nox", "node_modules"}
@@ -20,7 +21,7 @@ def load_tree(path: str | os.PathLike[str]) -> dict[str, str]:
 
     Version control, caches, installed packages, binaries, symlinks and `.env` files are left out.
     """
-    root = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own raises on `~old`
+    root = user_path(path)
     try:
         if not root.is_dir():
             problem = "is a file, not a folder" if root.exists() else "does not exist"

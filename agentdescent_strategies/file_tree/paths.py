@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from agentdescent import holds_secrets
+from agentdescent.toolkit import holds_secrets
 
 _LONGEST_NAME = 255
 _CONTROL = re.compile("[\0-\x1f\ud800-\udfff]")

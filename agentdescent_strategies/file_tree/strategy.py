@@ -8,16 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from agentdescent import (
-    Diff,
-    EditConflict,
-    InputError,
-    Patch,
-    State,
-    apply_diffs,
-    line_patches,
-    matches_glob,
-)
+from agentdescent import Diff, EditConflict, InputError, Patch, State
+from agentdescent.toolkit import apply_diffs, line_patches, matches_glob
 from agentdescent_strategies.file_tree import listing
 from agentdescent_strategies.file_tree.applying import edited
 from agentdescent_strategies.file_tree.edits import FORM, read_edits

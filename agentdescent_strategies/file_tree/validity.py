@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from agentdescent import EditConflict, Patch, matches_glob
+from agentdescent import EditConflict, Patch
+from agentdescent.toolkit import matches_glob
 from agentdescent_strategies.file_tree import headers
 from agentdescent_strategies.file_tree.front_matter import FrontMatter, requoted
 from agentdescent_strategies.file_tree.headers import SKILL_FILE, is_skill_file

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from agentdescent import Diff, InputError, State, placeholders
+from agentdescent import Diff, InputError, State
+from agentdescent.toolkit import placeholders
 from agentdescent_strategies.file_tree import FileTree
 from agentdescent_strategies.single_slot import SingleSlot
 

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from agentdescent import Diff, State, apply_diffs, prose_patches
+from agentdescent import Diff, State
+from agentdescent.toolkit import apply_diffs, prose_patches
 
 AGENTDESCENT_API = 1
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from agentdescent import Message, Reply, UnusableReply, answer_or_error
+from agentdescent import Message, Reply, UnusableReply
+from agentdescent.toolkit import answer_or_error
 from agentdescent_http.model import HttpModel
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from agentdescent import Comparison, paired_interval
+from agentdescent import Comparison
+from agentdescent.toolkit import paired_interval
 from agentdescent_audit.records import Record
 
 MOST_EXAMPLES = 3

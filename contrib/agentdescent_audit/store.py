@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, Observer, Rollout, digest, gold_text
+from agentdescent import InputError, Observer, Rollout
+from agentdescent.toolkit import digest, gold_text, user_path
 from agentdescent_audit.disagreement import disagreement
 from agentdescent_audit.records import AuditFile, Record, Resolution
 
@@ -15,7 +15,7 @@ class AuditStore(Observer):
     """Several runs and processes may share one file. The methods return JSON objects."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file = AuditFile(Path(os.path.expanduser(path)).resolve())  # noqa: PTH111 - `~old`
+        self._file = AuditFile(user_path(path).resolve())
         self._file.refresh()  # A file of another kind is refused before anything is spent.
 
     def on_audit(self, rollout: Rollout, oracle_score: float | None) -> None:

@@ -8,10 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from agentdescent import InputError, Spec, runs
+from agentdescent.toolkit import user_path
 from agentdescent_campaign.planning import CampaignPlan
 from agentdescent_campaign.record import Record
 from agentdescent_series.lock import LOCK
-from agentdescent_series.places import new_id, user_path
+from agentdescent_series.places import new_id
 from agentdescent_series.workspace import SeriesWorkspace
 
 _LEFTOVER = re.compile(rf"{re.escape(LOCK)}|\.[0-9a-f]{{32}}\.tmp")

@@ -7,7 +7,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from agentdescent import Check, InputError, Provider, as_argv
+from agentdescent import Check, InputError, Provider
+from agentdescent.toolkit import as_argv
 from agentdescent_cli_agent.agent import CliAgent
 
 __all__ = ["PROVIDER", "CliAgent", "cli_agent"]

@@ -11,16 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agentdescent import (
-    FatalCallError,
-    Message,
-    Model,
-    Reply,
-    as_plain_prompt,
-    hide_secrets,
-    run_program,
-    secrets_in,
-)
+from agentdescent import FatalCallError, Message, Model, Reply
+from agentdescent.toolkit import as_plain_prompt, hide_secrets, run_program, secrets_in
 from agentdescent_cli_agent.arguments import anchored, as_argument, files_named, folder_holding
 from agentdescent_cli_agent.failures import failure
 

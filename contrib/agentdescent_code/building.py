@@ -8,7 +8,8 @@ import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from agentdescent import CallError, matches_glob
+from agentdescent import CallError
+from agentdescent.toolkit import matches_glob
 from agentdescent_sandbox.leftovers import Left
 from agentdescent_workspaces.copying import free_place, write_file
 

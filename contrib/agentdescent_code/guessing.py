@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agentdescent import matches_glob
+from agentdescent.toolkit import matches_glob
 from agentdescent_code.freezing import PYTEST_FILES
 from agentdescent_code.project import virtual_environments
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from agentdescent import FatalCallError, Prompt, digest
+from agentdescent import FatalCallError, Prompt
+from agentdescent.toolkit import digest
 from agentdescent_code.building import Build, build_of, put_build
 from agentdescent_code.inspecting import missing_programs
 from agentdescent_code.project import Project

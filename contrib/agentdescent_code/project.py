@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from agentdescent import DataError, InputError, Task, as_argv, matches_glob
+from agentdescent import DataError, InputError, Task
+from agentdescent.toolkit import as_argv, matches_glob
 from agentdescent_code.freezing import PYTEST_FILES, always_frozen, is_python
 from agentdescent_workspaces.laying_out import Blueprint
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from agentdescent import State, apply_diffs
+from agentdescent import State
+from agentdescent.toolkit import apply_diffs
 from agentdescent_code.preparing import Preparer
 from agentdescent_strategies.file_tree import FileTree
 

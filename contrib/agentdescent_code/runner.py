@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 from agentdescent import Answer, Prompt, Task
+from agentdescent.toolkit import user_path
 from agentdescent_code.preparing import Preparer
 from agentdescent_code.project import Command, Project
 from agentdescent_code.wording import LONGEST_TRACE, ending, printed, quoting, tail
@@ -72,7 +72,7 @@ def code_runner(
     `source` is the folder that the tree came from: it supplies binaries, modes, frozen files and
     the tests. `hidden` has globs of what in it no candidate may see, such as the cases.
     """
-    folder = None if source is None else Path(source).expanduser().resolve()
+    folder = None if source is None else user_path(source).resolve()
     project = Project(folder, entrypoint, setup_cmd, test_cmd, frozen, hidden)
     limits = confinement or Confinement()
     relayed = offered(model, limits) if model else _NO_MODEL

@@ -6,7 +6,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentdescent import InputError, Spec, choices_hint
+from agentdescent import InputError, Spec
+from agentdescent.toolkit import choices_hint
 from agentdescent_series.limits import LIMITS
 
 Arms = dict[str, dict[str, Any]]

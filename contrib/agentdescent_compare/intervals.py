@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean, variance
 
-from agentdescent import paired_interval
+from agentdescent.toolkit import paired_interval
 
 LEVEL = 0.05
 _MOST_DEGREES = 500

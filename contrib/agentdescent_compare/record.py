@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, Spec, choices_hint, runs
+from agentdescent import InputError, Spec, runs
+from agentdescent.toolkit import choices_hint
 from agentdescent_compare.arms import Arms, spec_of
 from agentdescent_series.lock import DriverLock
 from agentdescent_series.places import in_store, make_private, new_id

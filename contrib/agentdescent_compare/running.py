@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, digest, runs
+from agentdescent import InputError, runs
+from agentdescent.toolkit import digest
 from agentdescent_compare.record import Record
 
 

@@ -11,9 +11,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from agentdescent import EvolutionResult, InputError, digest, runs
+from agentdescent import EvolutionResult, InputError, runs
+from agentdescent.toolkit import digest, user_path
 from agentdescent_consolidation.records import RUN_ID, Record, record_of
-from agentdescent_series.places import make_private, user_path
+from agentdescent_series.places import make_private
 
 
 class ConsolidationStore:

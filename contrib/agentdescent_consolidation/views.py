@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from agentdescent import InputError, choices_hint
+from agentdescent import InputError
+from agentdescent.toolkit import choices_hint
 from agentdescent_consolidation.records import Record
 from agentdescent_consolidation.store import ConsolidationStore
 

@@ -15,7 +15,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
-from agentdescent import DataError
+from agentdescent import DataError, runs
 
 Row = dict[str, Any]
 
@@ -51,9 +51,8 @@ def hf_rows(dataset: str, split: str, *, config: str = "default", limit: int = 1
 
 
 def _cache_file(url: str, limit: int) -> Path:
-    home = Path(os.environ.get("AGENTDESCENT_HOME") or "~/.agentdescent").expanduser()
     name = hashlib.sha256(f"{url} {limit}".encode()).hexdigest()[:32]
-    return home / "cache" / f"hf-rows-{name}.json"
+    return runs.home() / "cache" / f"hf-rows-{name}.json"
 
 
 def _cached(cache: Path) -> list[Row] | None:

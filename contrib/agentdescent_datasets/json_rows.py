@@ -10,7 +10,8 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
-from agentdescent import DataError, Table, as_text
+from agentdescent import DataError, Table
+from agentdescent.toolkit import as_text
 from agentdescent_datasets import limits, skill_evals
 from agentdescent_datasets.names import clean_name
 

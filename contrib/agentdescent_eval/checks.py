@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agentdescent import CaseReport, InputError, Spec, Task, load_spec, runs
-from agentdescent.toolkit import read_text
+from agentdescent.toolkit import read_text, user_path
 
 _SOURCES = ("path", "inline", "hf", "gate_path", "test_path", "split")
 _OF_THE_SEARCH = (
@@ -158,7 +158,7 @@ def _with_data(spec: Spec, data: Path | None, hidden: Sequence[str] | None = Non
         hidden = runs.plan(spec)["hidden"]
     dropped = _SOURCES if data.suffix == ".xlsx" else (*_SOURCES, "sheet")
     columns = {name: value for name, value in fields.items() if name not in dropped}
-    path = str(data.expanduser().absolute())
+    path = str(user_path(data).absolute())
     return spec.changed(data={**columns, "path": path}, hidden=hidden or None)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from agentdescent import CallError, FatalCallError, Message, Reply, UnusableReply, as_plain_prompt
+from agentdescent import CallError, FatalCallError, Message, Reply, UnusableReply
+from agentdescent.toolkit import as_plain_prompt
 from agentdescent_local.batching import Batcher, Job
 
 LONGEST_UNBOUNDED_INPUT = 4096

@@ -10,16 +10,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from agentdescent import (
-    FatalCallError,
-    InputError,
-    Message,
-    Meter,
-    Model,
-    Reply,
-    answer_or_error,
-    meter_of,
-)
+from agentdescent import FatalCallError, InputError, Message, Meter, Model, Reply
+from agentdescent.toolkit import answer_or_error, meter_of
 
 if TYPE_CHECKING:
     from agentdescent_local.generator import Generator

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, Spec, holds_secrets, load_spec, resolve_ref, runs
+from agentdescent import InputError, Spec, load_spec, resolve_ref, runs
+from agentdescent.toolkit import holds_secrets, user_path
 from agentdescent_mcp import ref_rules, web_rules
 from agentdescent_mcp.spec_walk import Place, places
 
@@ -195,10 +196,8 @@ def _listed(variable: str) -> tuple[str, ...]:
 
 
 def _real(directory: Path, name: str | Path) -> Path:
-    if "\0" in str(name):
-        raise InputError("A path cannot hold a null character.")
-    # Neither function raises, on an unknown user or on a loop of links.
-    path = Path(os.path.realpath(directory / os.path.expanduser(name)))  # noqa: PTH111
+    # Unlike `Path.resolve`, this does not raise on a loop of links.
+    path = Path(os.path.realpath(directory / user_path(name)))
     # Past a loop, `realpath` only joins what is left, so a link can remain.
     if any(map(os.path.islink, (path, *path.parents))):
         raise InputError(f"{name} leads into a loop of symlinks.")

@@ -16,7 +16,8 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from agentdescent import __version__, choices_hint, runs
+from agentdescent import __version__, runs
+from agentdescent.toolkit import choices_hint
 from agentdescent_mcp.connections import record_connection
 from agentdescent_mcp.errands import Errand, command_for
 from agentdescent_mcp.replies import failure

@@ -30,7 +30,8 @@ from pydantic import (
     create_model,
 )
 
-from agentdescent import AgentDescentError, InputError, Spec, choices_hint, runs
+from agentdescent import AgentDescentError, InputError, Spec, runs
+from agentdescent.toolkit import choices_hint
 from agentdescent_mcp.guard import Guard
 from agentdescent_mcp.replies import Reply, failure
 from agentdescent_mcp.schemas import flattened

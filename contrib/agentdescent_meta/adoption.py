@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent import CaseReport, paired_interval
+from agentdescent import CaseReport
+from agentdescent.toolkit import paired_interval
 
 LEVEL = 0.05
 

@@ -9,7 +9,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, digest, runs
+from agentdescent import InputError, runs
+from agentdescent.toolkit import digest, user_path
 from agentdescent_consolidation.store import ConsolidationStore
 from agentdescent_meta.continuous import continuous_meta_run
 from agentdescent_meta.control import Control, MetaCampaignConfig, RSIController, SessionResult
@@ -17,7 +18,6 @@ from agentdescent_meta.course import check_outer, disjoint_seeds
 from agentdescent_meta.report import SessionReport
 from agentdescent_policy_slot.trials import checked_spec
 from agentdescent_series.lock import LOCK, DriverLock
-from agentdescent_series.places import user_path
 
 _PROGRESS = "sessions.json"
 

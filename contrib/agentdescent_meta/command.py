@@ -31,7 +31,8 @@ def meta_campaign() -> None:
 @with_terminal
 def init(terminal: Terminal, out: Path, demo: bool) -> None:
     """Write a spec to start from."""
-    from agentdescent import InputError, write_atomically
+    from agentdescent import InputError
+    from agentdescent.toolkit import write_atomically
 
     spec = template(demo=demo)
     content = (json.dumps(spec, indent=2) + "\n").encode()

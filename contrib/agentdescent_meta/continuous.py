@@ -12,6 +12,7 @@ from agentdescent import (
     Strategy,
     Task,
 )
+from agentdescent.toolkit import user_path
 from agentdescent_consolidation.records import Record
 from agentdescent_consolidation.store import ConsolidationStore
 from agentdescent_meta.course import Course, check_outer, disjoint_seeds
@@ -19,7 +20,6 @@ from agentdescent_meta.report import SessionReport
 from agentdescent_meta.session import Session
 from agentdescent_policy_slot.problems import MetaReward, auc
 from agentdescent_policy_slot.trials import checked_spec
-from agentdescent_series.places import user_path
 
 
 def continuous_meta_run(

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentdescent import InputError, Task, digest
+from agentdescent import InputError, Task
+from agentdescent.toolkit import digest
 from agentdescent_consolidation.records import Record
 from agentdescent_consolidation.store import ConsolidationStore
 from agentdescent_policy_slot.problems import InnerRun, MetaReward, Problem, evolve_problem

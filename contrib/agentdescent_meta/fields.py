@@ -11,13 +11,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, StrictInt, model_validator
 
-from agentdescent import (
-    InputError,
-    Settings,
-    SpecError,
-    choices_hint,
-    plugin,
-)
+from agentdescent import InputError, Settings, SpecError, plugin
+from agentdescent.toolkit import choices_hint
 from agentdescent_meta.control import MetaCampaignConfig
 from agentdescent_meta.course import check_outer
 

@@ -8,14 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from agentdescent import (
-    InputError,
-    Spec,
-    SpecError,
-    read_text,
-    resolve_ref,
-    validated,
-)
+from agentdescent import InputError, Spec, SpecError, resolve_ref
+from agentdescent.toolkit import read_text, user_path, validated
 from agentdescent_consolidation.store import ConsolidationStore
 from agentdescent_meta.campaign import meta_campaign_run
 from agentdescent_meta.control import MetaCampaignConfig
@@ -24,7 +18,6 @@ from agentdescent_meta.fields import Fields, check_settings, config_of, naming, 
 from agentdescent_meta.report import SessionReport
 from agentdescent_policy_slot.problems import META_REWARDS
 from agentdescent_policy_slot.slots import method_of
-from agentdescent_series.places import user_path
 
 BUILDERS = ("spec", "inner_strategy", "problems", "val_problems")
 FUNCTIONS = ("tasks_for", "run", "reward", "inner_propose", "propose", "meta_reward", "cost_fn")

@@ -7,13 +7,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from agentdescent import (
-    Message,
-    PassingCallError,
-    Reply,
-    UnusableReply,
-    answer_or_error,
-)
+from agentdescent import Message, PassingCallError, Reply, UnusableReply
+from agentdescent.toolkit import answer_or_error
 from agentdescent_http.model import HttpModel
 
 _OPENAI_HOST = re.compile(r"(^|\.)(api\.openai\.com|openai\.azure\.com)$")

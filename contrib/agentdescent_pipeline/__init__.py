@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from agentdescent import Kind, Setup, Spec, SpecError, Task, plugin, read_text, resolve_ref
+from agentdescent import Kind, Setup, Spec, SpecError, Task, plugin, resolve_ref
+from agentdescent.toolkit import read_text
 
 AGENTDESCENT_API = 1
 

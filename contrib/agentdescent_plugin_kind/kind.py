@@ -7,19 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentdescent import (
-    HostAgent,
-    InputError,
-    Kind,
-    Model,
-    Setup,
-    Spec,
-    SpecError,
-    State,
-    matches_glob,
-    placeholders,
-    plugin,
-)
+from agentdescent import HostAgent, InputError, Kind, Model, Setup, Spec, SpecError, State, plugin
+from agentdescent.toolkit import matches_glob, placeholders
 from agentdescent_plugin_kind.programs import programs_of
 from agentdescent_plugin_kind.tree import PluginTree, always_frozen
 from agentdescent_workspaces.laying_out import Blueprint

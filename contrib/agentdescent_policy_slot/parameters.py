@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from agentdescent import Diff, InputError, State, choices_hint, plugins_of
+from agentdescent import Diff, InputError, State, plugins_of
+from agentdescent.toolkit import choices_hint
 from agentdescent_policy_slot.slots import RuleFailure
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"

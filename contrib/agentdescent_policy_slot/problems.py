@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
-from agentdescent import CallError, InputError, Policies, Task, choices_hint, evolve
+from agentdescent import CallError, InputError, Policies, Task, evolve
+from agentdescent.toolkit import choices_hint
 from agentdescent_policy_slot.slots import method_of
 
 _USUAL_ROUNDS, _USUAL_WORKERS, _USUAL_TASKS = 15, 4, 40

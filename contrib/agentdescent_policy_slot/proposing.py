@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from agentdescent import Completion, InputError, Task, current_brief, normalise, strip_thinking
+from agentdescent import Completion, InputError, Task, current_brief
+from agentdescent.toolkit import normalise, strip_thinking
 
 _MOST_TURNED_DOWN = 5
 _LONGEST_NOTE = 600

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
-from agentdescent import Context, InputError, Strategy, read_text, runs
+from agentdescent import Context, InputError, Strategy, runs
+from agentdescent.toolkit import read_text
 from agentdescent_policy_slot.slots import CONTRACTS, RuleFailure, method_of
 from agentdescent_sandbox.confinement import Confinement, sandbox_problem
 from agentdescent_sandbox.conversation import COMMAND, Conversation, ProgramEnded

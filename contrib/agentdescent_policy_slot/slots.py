@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Protocol, runtime_checkable
 
-from agentdescent import InputError, Strategy, choices_hint
+from agentdescent import InputError, Strategy
+from agentdescent.toolkit import choices_hint
 
 _CANDIDATES = "A candidate is {id, parent, is_head, score, chars}, and its score may be None."
 _EDITS = "An edit is {id, chars, sources, effect, contradicts}, and its effect may be None."

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from agentdescent import UnusableReply, gold_text
+from agentdescent import UnusableReply
+from agentdescent.toolkit import gold_text
 from agentdescent_reflection.failure import Failure
 from agentdescent_reflection.wording import TAGS, own_words
 

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from agentdescent import Brief, Task, as_text, files_as_text, gold_text, input_files
+from agentdescent import Brief, Task, input_files
+from agentdescent.toolkit import as_text, files_as_text, gold_text
 
 LONG_FIELD = 4000
 SHORT_FIELD = 1500

@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from agentdescent import (
-    Completion,
-    Diff,
-    InputError,
-    State,
-    Task,
-    UnusableReply,
-    current_brief,
-    in_empty_folder,
-)
+from agentdescent import Completion, Diff, InputError, State, Task, UnusableReply, current_brief
+from agentdescent.toolkit import in_empty_folder
 from agentdescent_reflection.echoes import refuse_echo
 from agentdescent_reflection.excerpts import ROOM, Excerpt, excerpt
 from agentdescent_reflection.failure import ROOMY, Failure

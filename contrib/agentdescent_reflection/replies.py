@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from agentdescent import UnusableReply, strip_fence, strip_thinking
+from agentdescent import UnusableReply
+from agentdescent.toolkit import strip_fence, strip_thinking
 
 _NONE = re.compile(
     r"\W*(?i:none)\W*"  # alone

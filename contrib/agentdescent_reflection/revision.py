@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agentdescent import EditConflict, Patch, apply_patches, placeholders, prose_patches
+from agentdescent import EditConflict, Patch
+from agentdescent.toolkit import apply_patches, placeholders, prose_patches
 from agentdescent_reflection.edits import KEY, Edit, patch_for
 
 # Up to this many characters may go in one proposal, whatever share of the prompt they are.

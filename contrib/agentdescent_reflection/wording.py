@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from agentdescent import fill
+from agentdescent.toolkit import fill
 from agentdescent_reflection.failure import SHORT_FIELD, clip
 
 ONE_RULE = "Reply with one short new rule for the instructions, and nothing else."

@@ -20,12 +20,13 @@ def report(terminal: Terminal, name: str, out: Path | None, no_cases: bool) -> N
     ID is that of a run, a comparison or a campaign. It may also be a campaign's workdir, or the
     file that `meta-campaign run --out` wrote.
     """
+    from agentdescent.toolkit import user_path
     from agentdescent_report.destination import warnings_about, write_page
     from agentdescent_report.rendering import render
     from agentdescent_report.subjects import page_of
 
     page = page_of(name, terminal.store, with_cases=not no_cases)
-    path = (out or Path(f"report-{page.id}.html")).expanduser().absolute()
+    path = user_path(out or f"report-{page.id}.html").absolute()
     warnings = warnings_about(path, page)
     size = write_page(path, render(page))
     if page.redact.masked:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from agentdescent import InputError, runs
-from agentdescent.toolkit import choices_hint
+from agentdescent.toolkit import choices_hint, user_path
 from agentdescent_report.page import Page
 
 _CAMPAIGN = "campaign.json"
 
 
 def page_of(name: str, store: Path | None, *, with_cases: bool) -> Page:
-    root, path = (store or runs.home()).expanduser(), Path(name).expanduser()
+    root, path = user_path(store or runs.home()), user_path(name)
     comparisons = [file.stem for file in root.glob("comparisons/*.json")]
     campaigns = {file.parent.name: file.parent for file in root.glob(f"campaigns/*/{_CAMPAIGN}")}
     run_ids = [folder.name for folder in root.glob("runs/*")]

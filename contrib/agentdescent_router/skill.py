@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from agentdescent import Diff, Edit, apply_diffs
+from agentdescent import Diff, Edit
+from agentdescent.toolkit import apply_diffs
 from agentdescent_router.universe import RouterTask
 
 UNKNOWN = "unknown"

@@ -17,9 +17,8 @@ from agentdescent import (
     Merge,
     Rule,
     StaleAction,
-    strip_fence,
-    strip_thinking,
 )
+from agentdescent.toolkit import strip_fence, strip_thinking
 
 _REQUEST = """\
 Several people each improved the same text, without seeing each other's work. Write one text that \

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from agentdescent import CallError, Check, Enclosure, FatalCallError, run_program
+from agentdescent import CallError, Check, Enclosure, FatalCallError
+from agentdescent.toolkit import run_program
 from agentdescent_sandbox.confinement import OPT_OUT
 from agentdescent_sandbox.installations import INSIDE
 from agentdescent_sandbox.mounts import mounts

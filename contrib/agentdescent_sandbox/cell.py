@@ -15,7 +15,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agentdescent import Enclosure, FatalCallError, Prompt, as_argv
+from agentdescent import Enclosure, FatalCallError, Prompt
+from agentdescent.toolkit import as_argv
 from agentdescent_sandbox.census import Census
 from agentdescent_sandbox.confinement import Confinement, sandbox_of, sandbox_problem
 from agentdescent_sandbox.environment import environment, private_places, resource_limits

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from agentdescent.toolkit import user_path
+
 INSIDE = Path(__file__).resolve().with_name("inside")
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _PARTS = ("bin", "lib", "lib64", "libexec", "pyvenv.cfg", "ssl")
@@ -74,6 +76,6 @@ def _chain(program: Path) -> Iterator[Path]:
 
 
 def _around(program: Path) -> list[Path]:
-    prefix, home = program.parent.parent, Path(os.path.expanduser("~"))  # noqa: PTH111
+    prefix, home = program.parent.parent, user_path("~")
     is_installed = program.parent.name == "bin" and prefix not in (home, home / ".local")
     return _parts(prefix) if is_installed and (prefix / "lib").is_dir() else [program]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agentdescent import hide_secrets, secrets_in
+from agentdescent.toolkit import hide_secrets, secrets_in
 from agentdescent_sandbox.confinement import Confinement
 from agentdescent_sandbox.streams import Stream
 from agentdescent_sandbox.watching import disk_problem, memory_problem

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from agentdescent import Check, Enclosure, if_killed, run_program
+from agentdescent import Check, Enclosure
+from agentdescent.toolkit import if_killed, run_program
 
 _ENTER = 'cd "$0" && echo $$ > group && mkdir workspace && cd workspace && exec "$@"'
 _END = 'kill -s KILL -- "-$(cat "$1/group")"'

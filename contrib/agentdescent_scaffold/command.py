@@ -27,11 +27,12 @@ def new(terminal: Terminal, kind: str, name: str, slot: str | None, folder: Path
 
     KIND is algorithm, strategy, policy, agent or host.
     """
+    from agentdescent.toolkit import user_path
     from agentdescent_scaffold.naming import named
     from agentdescent_scaffold.writing import files_of, write_package
 
     plugin = named(kind, name, slot)
-    files, place = files_of(plugin), (folder or Path(plugin.package)).expanduser()
+    files, place = files_of(plugin), user_path(folder or plugin.package)
     write_package(place, files)
     steps = [f"cd {shlex.quote(str(place.absolute()))}", 'pip install -e ".[test]"', "pytest"]
 

@@ -11,16 +11,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentdescent import (
-    CallError,
-    InputError,
-    RewardError,
-    Score,
-    Task,
-    as_argv,
-    input_files,
-    run_program,
-)
+from agentdescent import CallError, InputError, RewardError, Score, Task, input_files
+from agentdescent.toolkit import as_argv, run_program
 
 # The whole line, so that a warning with digits in it is never taken for a score.
 _SCORE_LINE = re.compile(

@@ -6,7 +6,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from agentdescent import RewardError, Scorer, Task, strip_fence
+from agentdescent import RewardError, Scorer, Task
+from agentdescent.toolkit import strip_fence
 from agentdescent_scorers.golds import first_unusable, gold_of, unusable
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL | re.IGNORECASE)

@@ -6,7 +6,8 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from agentdescent import RewardError, Task, gold_text, normalise
+from agentdescent import RewardError, Task
+from agentdescent.toolkit import gold_text, normalise
 
 _MOST_DISTINCT_SHARE = 0.7
 _LONGEST_LABEL = 80

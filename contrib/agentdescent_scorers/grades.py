@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from agentdescent import as_text, strip_fence
+from agentdescent.toolkit import as_text, strip_fence
 
 _NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
 # A range such as `0-1` is an echo of the request, not a score.

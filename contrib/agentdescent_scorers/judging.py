@@ -7,17 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from agentdescent import (
-    Completion,
-    InputError,
-    Model,
-    Task,
-    UnusableReply,
-    as_text,
-    files_as_text,
-    input_files,
-    strip_thinking,
-)
+from agentdescent import Completion, InputError, Model, Task, UnusableReply, input_files
+from agentdescent.toolkit import as_text, files_as_text, strip_thinking
 from agentdescent_scorers.grades import read_grade
 
 # What is the same for every case comes first, where a provider's prefix cache can hold it.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from agentdescent import Scorer, Task, normalise
+from agentdescent import Scorer, Task
+from agentdescent.toolkit import normalise
 from agentdescent_scorers.golds import are_labels, first_unusable, gold_of, golds_of, share
 
 _LONG_GOLD_WORDS = 12

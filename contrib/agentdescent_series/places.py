@@ -8,18 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agentdescent import InputError, runs
+from agentdescent.toolkit import user_path
 
 
 def new_id() -> str:
     """Like a run's: they sort by the second in which they were made."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-
-
-def user_path(name: str | os.PathLike[str]) -> Path:
-    """With a leading `~` expanded. Where that names no user, it is part of a file's name."""
-    if "\0" in os.fspath(name):
-        raise InputError("A path cannot hold a null character.")
-    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's own raises on `~old`
 
 
 def in_store(store: Path | None, section: str) -> Path:

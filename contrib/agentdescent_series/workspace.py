@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from agentdescent import InputError
+from agentdescent.toolkit import user_path
 from agentdescent_series.lock import LOCK, DriverLock
-from agentdescent_series.places import in_store, user_path
+from agentdescent_series.places import in_store
 
 DIED = "Its process ended early: it was killed, or the machine stopped."
 _REQUESTS = ("cancel", "cancel-now")

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from agentdescent import Task, as_text, gold_text, normalise
+from agentdescent import Task
+from agentdescent.toolkit import as_text, gold_text, normalise
 from agentdescent_text.formats import are_names
 
 FEW_EXAMPLES = 3

@@ -8,18 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from agentdescent import (
-    Diff,
-    Kind,
-    Patch,
-    Proposal,
-    Setup,
-    Spec,
-    SpecError,
-    Task,
-    plugin,
-    read_text,
-)
+from agentdescent import Diff, Kind, Patch, Proposal, Setup, Spec, SpecError, Task, plugin
+from agentdescent.toolkit import read_text
 from agentdescent_text.requests import PROMPT, SKILL, Solver, Template
 from agentdescent_text.starters import starter_edits
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentdescent import Message, Prompt, SpecError, Task, fill, placeholders
+from agentdescent import Message, Prompt, SpecError, Task
+from agentdescent.toolkit import fill, placeholders
 
 SKILL, PROMPT = "skill", "prompt"
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agentdescent import Task, labels_of, placeholders
+from agentdescent import Task
+from agentdescent.toolkit import labels_of, placeholders
 from agentdescent_text.examples import example_sets, examples_text, gold_of
 from agentdescent_text.formats import format_lines, label_lists
 

@@ -17,7 +17,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentdescent import Task, files_as_text, holds_secrets, input_files
+from agentdescent import Task, input_files
+from agentdescent.toolkit import files_as_text, holds_secrets
 from agentdescent_workspaces.copying import write_file
 
 MOST_BYTES = 8 * 2**20

@@ -7,18 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agentdescent import (
-    HostAgent,
-    Kind,
-    Model,
-    Setup,
-    Spec,
-    SpecError,
-    State,
-    matches_glob,
-    placeholders,
-    plugin,
-)
+from agentdescent import HostAgent, Kind, Model, Setup, Spec, SpecError, State, plugin
+from agentdescent.toolkit import matches_glob, placeholders
 from agentdescent_strategies.file_tree import FileTree
 from agentdescent_strategies.file_tree.headers import SKILL_FILE
 from agentdescent_workspaces.laying_out import Blueprint

@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, holds_secrets, matches_glob, secrets_in
+from agentdescent import InputError
+from agentdescent.toolkit import holds_secrets, matches_glob, secrets_in, user_path
 from agentdescent_strategies.file_tree import load_tree
 from agentdescent_strategies.file_tree.listing import Parser
 from agentdescent_workspaces.copying import copy_file, write_file
@@ -54,7 +55,7 @@ class Blueprint:
         hidden: Iterable[str] = (),
         secrets: bool = False,
     ) -> None:
-        self.source = None if source is None else Path(source).expanduser().resolve()
+        self.source = None if source is None else user_path(source).resolve()
         self.frozen = (frozen,) if isinstance(frozen, str) else tuple(frozen)
         self.hidden = (hidden,) if isinstance(hidden, str) else tuple(hidden)
         self._secrets = secrets

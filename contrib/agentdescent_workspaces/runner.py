@@ -9,17 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from agentdescent import (
-    Answer,
-    Completion,
-    HostAgent,
-    InputError,
-    Model,
-    Task,
-    WorkspaceAgent,
-    fill,
-    hide_secrets,
-)
+from agentdescent import Answer, Completion, HostAgent, InputError, Model, Task, WorkspaceAgent
+from agentdescent.toolkit import fill, hide_secrets
 from agentdescent_workspaces.case_files import gather, put_inputs, take_stock
 from agentdescent_workspaces.laying_out import Blueprint
 from agentdescent_workspaces.shapes import Files, Shape, shape_of

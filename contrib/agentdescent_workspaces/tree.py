@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from agentdescent import State, matches_glob
+from agentdescent import State
+from agentdescent.toolkit import matches_glob
 from agentdescent_strategies.file_tree import FileTree
 
 _NEVER_APPLIED = ("__pycache__", ".DS_Store")

@@ -17,7 +17,8 @@ from statistics import fmean
 
 import click
 
-from agentdescent import RunWarning, Spec, digest, run_campaign
+from agentdescent import RunWarning, Spec, run_campaign
+from agentdescent.toolkit import digest
 from agentdescent_campaign.report import CampaignReport
 from benchmarks.tables import print_header, print_row
 

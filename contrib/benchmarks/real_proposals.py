@@ -30,14 +30,13 @@ from agentdescent import (
     RunWarning,
     Spec,
     UnusableReply,
-    as_plain_prompt,
-    digest,
     load_spec,
     openai_compatible,
     plugin,
     plugins_of,
     run_spec,
 )
+from agentdescent.toolkit import as_plain_prompt, digest
 from benchmarks.tables import print_header, print_row
 
 _NOT_JUDGED = ("refused", "oversized", "undecided")

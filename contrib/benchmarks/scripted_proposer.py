@@ -8,7 +8,8 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 
-from agentdescent import Task, gold_text, labels_of, normalise
+from agentdescent import Task
+from agentdescent.toolkit import gold_text, labels_of, normalise
 from agentdescent_text.starters import starter_edits
 
 _ADVICE = (

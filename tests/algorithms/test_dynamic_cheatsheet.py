@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from agentdescent import InputError, Task, digest
+from agentdescent import InputError, Task
+from agentdescent.toolkit import digest
 from agentdescent_algorithms.dynamic_cheatsheet import game24
 from examples.dynamic_cheatsheet.dynamic_cheatsheet_sheet_evolution import RECIPE
 from support import toys

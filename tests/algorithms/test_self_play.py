@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agentdescent import Confinement, InputError, SingleSlot, Task, fill
+from agentdescent import Confinement, InputError, SingleSlot, Task
+from agentdescent.toolkit import fill
 from agentdescent_algorithms.self_play.answers import canonical, final_answer
 from agentdescent_algorithms.self_play.learning import Episode, with_advantages
 from agentdescent_algorithms.self_play.programs import Job, run_all

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdescent import AppendRules, FileTree, InputError, SingleSlot, Task, apply_diffs, plugin
+from agentdescent import AppendRules, FileTree, InputError, SingleSlot, Task, plugin
+from agentdescent.toolkit import apply_diffs
 from agentdescent_algorithms.memory.blocks import read_block
 from agentdescent_algorithms.skillopt.edits import GUIDANCE, Change, changes_in
 from agentdescent_algorithms.skillopt.fusing import edit_budget

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdescent import FileTree, InputError, SingleSlot, apply_diffs, fill, placeholders
+from agentdescent import FileTree, InputError, SingleSlot
+from agentdescent.toolkit import apply_diffs, fill, placeholders
 from agentdescent_algorithms.memory.strategy import Memory
 
 PIECES = ["a", " ", "\n", "\r\n", "{", "}", "{x}", "{ticket}", "<notes>", "</notes>", "<", "é"]

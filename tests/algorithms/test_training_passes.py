@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdescent import InputError, placeholders
+from agentdescent import InputError
+from agentdescent.toolkit import placeholders
 from agentdescent_algorithms.training.passes import Passes
 from support import toys
 from support.scripted_cards import run_card

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentdescent import EditConflict, apply_patches, line_patches, merge_three_way, prose_patches
+from agentdescent import EditConflict
+from agentdescent.toolkit import apply_patches, line_patches, merge_three_way, prose_patches
 
 thorough = settings(max_examples=200)
 

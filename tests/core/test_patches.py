@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdescent import EditConflict, Patch, apply_patches
+from agentdescent import EditConflict, Patch
+from agentdescent.toolkit import apply_patches
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from agentdescent import PassingCallError, run_program
+from agentdescent import PassingCallError
+from agentdescent.toolkit import run_program
 from support.cli import wait_until
 from support.sandboxing import processes_with, unique_sleep
 

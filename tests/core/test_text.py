@@ -5,15 +5,9 @@ from types import MappingProxyType
 
 import pytest
 
-from agentdescent import (
-    UnusableReply,
-    matches_glob,
-    normalise,
-    similarity,
-    strip_fence,
-    strip_thinking,
-)
+from agentdescent import UnusableReply
 from agentdescent.text import digest
+from agentdescent.toolkit import matches_glob, normalise, similarity, strip_fence, strip_thinking
 
 
 @pytest.mark.parametrize(

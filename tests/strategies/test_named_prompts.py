@@ -9,11 +9,11 @@ from agentdescent import (
     NamedPrompts,
     Task,
     evolve,
-    fill,
     load_tree,
     scorer,
     tree_reflector,
 )
+from agentdescent.toolkit import fill
 
 START = {"plan": "Read {ticket}. Be brief.\n", "solve": "Sort {ticket} by {plan}. Be polite.\n"}
 FACTS, WORD, HARM = "Name its subject.", "Reply with one word.", "Answer in French."

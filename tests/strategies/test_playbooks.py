@@ -1,6 +1,7 @@
 import pytest
 
-from agentdescent import AppendRules, EditConflict, InputError, KeyedRules, apply_diffs
+from agentdescent import AppendRules, EditConflict, InputError, KeyedRules
+from agentdescent.toolkit import apply_diffs
 
 
 def diff(strategy, proposal, state=None):

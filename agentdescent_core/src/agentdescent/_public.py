@@ -11,7 +11,7 @@ from agentdescent.candidates import (
     Trial,
 )
 from agentdescent.cards import Algorithm, BuildContext, Overrides, Param
-from agentdescent.diffs import Diff, State, Strategy, apply_diffs
+from agentdescent.diffs import Diff, State, Strategy
 from agentdescent.engine.context import AcceptanceContext, Context, ProposalContext
 from agentdescent.engine.executor import Crew, Executor
 from agentdescent.engine.observers import Observer
@@ -32,16 +32,10 @@ from agentdescent.errors import (
     UnusableReply,
     UsageLimit,
     WorkerLost,
-    choices_hint,
 )
 from agentdescent.evolution import Agent, async_evolve, evolve
 from agentdescent.evolvable import Evolvable, EvolvableStrategy
-from agentdescent.files import read_text, write_atomically
-from agentdescent.files.of_cases import files_as_text, input_files
-from agentdescent.files.seclusion import in_empty_folder
-from agentdescent.files.secret_files import holds_secrets
-from agentdescent.line_changes import line_patches, merge_three_way
-from agentdescent.metering import meter_of
+from agentdescent.files.of_cases import input_files
 from agentdescent.models import (
     Answer,
     Completion,
@@ -53,10 +47,8 @@ from agentdescent.models import (
     Prompt,
     Reply,
     WorkspaceAgent,
-    answer_or_error,
-    as_plain_prompt,
 )
-from agentdescent.patches import Patch, apply_patches
+from agentdescent.patches import Patch
 from agentdescent.plain import (
     DefaultAcceptance,
     DefaultConflict,
@@ -75,9 +67,6 @@ from agentdescent.plugins.hookspecs import hookimpl
 from agentdescent.plugins.offers import Check, Host, Provider, Score, Scorer
 from agentdescent.plugins.registry import plugin, plugins_of
 from agentdescent.policies import Policies, StaleAction
-from agentdescent.processes import as_argv, if_killed, run_program
-from agentdescent.prose_changes import prose_patches
-from agentdescent.redaction import hide_secrets, secrets_in
 from agentdescent.result import (
     CaseReport,
     EditReport,
@@ -89,23 +78,14 @@ from agentdescent.result import (
     VersionReport,
 )
 from agentdescent.scope import Brief, Scope, current_brief, current_sample
-from agentdescent.settings import AggregatorConfig, Settings, validated
+from agentdescent.settings import AggregatorConfig, Settings
 from agentdescent.sharing import DataParallel, Lease
 from agentdescent.spec.job import run_spec
 from agentdescent.spec.kinds import Kind, Setup
 from agentdescent.spec.model import Spec, load_spec
 from agentdescent.spec.refs import resolve as resolve_ref
-from agentdescent.stats import Comparison, paired_interval
-from agentdescent.tasks import Table, Task, as_text, gold_text, labels_of, tasks_from
-from agentdescent.templates import fill, placeholders
-from agentdescent.text import (
-    digest,
-    matches_glob,
-    normalise,
-    similarity,
-    strip_fence,
-    strip_thinking,
-)
+from agentdescent.stats import Comparison
+from agentdescent.tasks import Table, Task, tasks_from
 
 __all__ = [
     "AcceptDecision",
@@ -199,48 +179,16 @@ __all__ = [
     "VersionReport",
     "WorkerLost",
     "WorkspaceAgent",
-    "answer_or_error",
-    "apply_diffs",
-    "apply_patches",
-    "as_argv",
-    "as_plain_prompt",
-    "as_text",
     "async_evolve",
-    "choices_hint",
     "current_brief",
     "current_sample",
-    "digest",
     "evolve",
-    "files_as_text",
-    "fill",
-    "gold_text",
-    "hide_secrets",
-    "holds_secrets",
     "hookimpl",
-    "if_killed",
-    "in_empty_folder",
     "input_files",
-    "labels_of",
-    "line_patches",
     "load_spec",
-    "matches_glob",
-    "merge_three_way",
-    "meter_of",
-    "normalise",
-    "paired_interval",
-    "placeholders",
     "plugin",
     "plugins_of",
-    "prose_patches",
-    "read_text",
     "resolve_ref",
-    "run_program",
     "run_spec",
-    "secrets_in",
-    "similarity",
-    "strip_fence",
-    "strip_thinking",
     "tasks_from",
-    "validated",
-    "write_atomically",
 ]

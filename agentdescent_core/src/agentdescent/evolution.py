@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Protocol
 
 from agentdescent.candidates import Proposal
@@ -20,6 +19,7 @@ from agentdescent.engine.pricing import check_bounded, costs_nothing
 from agentdescent.engine.run import execute
 from agentdescent.engine.services import Plan
 from agentdescent.errors import InputError, RunWarning
+from agentdescent.files.paths import user_path
 from agentdescent.models import Completion
 from agentdescent.planning import actors_of, make_plan
 from agentdescent.plugins.registry import exported, plugin, registry
@@ -149,7 +149,7 @@ def evolve(
         *(make() for make in registry().working("observers").values()),
     ]
     runner = plugin("executors", executor)() if isinstance(executor, str) else executor
-    folder = None if repo_path is None else Path(repo_path).expanduser()
+    folder = None if repo_path is None else user_path(repo_path)
     result = execute(plan, folder, runner, Broadcast(watchers))
     for warning in () if in_an_actor() else result.warnings:
         warnings.warn(warning, RunWarning, stacklevel=2)

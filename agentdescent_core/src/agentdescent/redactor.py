@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from agentdescent.errors import InputError
 from agentdescent.files import read_text
+from agentdescent.files.paths import user_path
 from agentdescent.files.secret_files import holds_secrets
 from agentdescent.redaction import hide_secrets, secrets_in
 
@@ -64,7 +65,7 @@ class Redactor:
         found = [*secrets_in(os.environ), *_named_in(spec), *_in_files(folders or ())]
         secrets = {value for value in found if _may_be_secret(value)}
         self._secrets = {form for s in secrets for form in (s, json.dumps(s)[1:-1], quote(s, ""))}
-        places = {Path("~").expanduser(): "~", Path(sys.prefix): "<python>", **(folders or {})}
+        places = {user_path("~"): "~", Path(sys.prefix): "<python>", **(folders or {})}
         paths = {str(p): label for p, label in places.items() if p.is_absolute() and p.name}
         self._places = [
             (re.compile(rf"{re.escape(p)}(?<![\w.]{re.escape(p)})(?![\w-]|\.\w)"), paths[p])

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from agentdescent.errors import InputError, describe
 from agentdescent.files import write_atomically, write_back
+from agentdescent.files.paths import user_path
 
 FORMAT = 1
 
@@ -192,12 +193,12 @@ class EvolutionResult:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         document = {"format": FORMAT, **asdict(self)}
-        write_atomically(Path(path).expanduser(), json.dumps(document, indent=1).encode())
+        write_atomically(user_path(path), json.dumps(document, indent=1).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> EvolutionResult:
         try:
-            document: dict[str, Any] = json.loads(Path(path).expanduser().read_bytes())
+            document: dict[str, Any] = json.loads(user_path(path).read_bytes())
             if document.pop("format") > FORMAT:
                 raise InputError("a newer AgentDescent wrote it. Upgrade to open it")
             return _reader().validate_python(document)
@@ -207,7 +208,7 @@ class EvolutionResult:
     def write_to(self, path: str | os.PathLike[str], *, backup: bool = True) -> Path | None:
         """Write the text to a file, or the changed files into a folder. Returns the backup."""
         content = self.rendered if self.file_changes is None else self.file_changes
-        return write_back(Path(path).expanduser(), content, backup=backup)
+        return write_back(user_path(path), content, backup=backup)
 
 
 @cache

@@ -4,6 +4,7 @@ from agentdescent.diffs import apply_diffs, holds_code
 from agentdescent.errors import choices_hint, describe
 from agentdescent.files import read_text, write_atomically
 from agentdescent.files.of_cases import files_as_text
+from agentdescent.files.paths import user_path
 from agentdescent.files.seclusion import in_empty_folder
 from agentdescent.files.secret_files import holds_secrets
 from agentdescent.line_changes import line_patches, merge_three_way
@@ -62,6 +63,7 @@ __all__ = [
     "similarity",
     "strip_fence",
     "strip_thinking",
+    "user_path",
     "validated",
     "write_atomically",
 ]

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
 
-from agentdescent import InputError, Task, gold_text
+from agentdescent import InputError, Task
+from agentdescent.toolkit import gold_text
 from examples.recipes import Bench, NeedsDownload, Recipe
 
 FINER = (

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, read_text
+from agentdescent import InputError
+from agentdescent.toolkit import read_text
 from agentdescent_algorithms.programs.scripting import split
 from examples.recipes import Bench
 

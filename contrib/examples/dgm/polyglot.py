@@ -11,7 +11,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, Task, gold_text, read_text
+from agentdescent import InputError, Task
+from agentdescent.toolkit import gold_text, read_text
 from agentdescent_sandbox.running import Confinement, run_sandboxed
 
 _PASSED = re.compile(r"^Ran [1-9]\d* tests? in .*\n\nOK\s*\Z", re.M)

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from agentdescent import InputError, read_table, read_text
+from agentdescent import InputError, read_table
+from agentdescent.toolkit import read_text
 from agentdescent_algorithms.evoskill.demo import run
 from agentdescent_algorithms.gepa.two_hops import search
 from agentdescent_algorithms.kit.demos import ref_to

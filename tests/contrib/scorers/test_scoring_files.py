@@ -3,16 +3,8 @@ import zipfile
 
 import pytest
 
-from agentdescent import (
-    Answer,
-    CallError,
-    Output,
-    Task,
-    command_scorer,
-    files_as_text,
-    judge,
-    scorer,
-)
+from agentdescent import Answer, CallError, Output, Task, command_scorer, judge, scorer
+from agentdescent.toolkit import files_as_text
 
 TASK = Task("1", "Total it.", {"gold": "a\nb", "files": {"in.csv": "1,2", "out.txt": "stale"}})
 

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentdescent import DataError, Task, current_brief, normalise
+from agentdescent import DataError, Task, current_brief
 from agentdescent.settings import Sampling
 from agentdescent.splits import split_tasks
+from agentdescent.toolkit import normalise
 from support import toys
 from support.toys import Counted, learn, tickets
 

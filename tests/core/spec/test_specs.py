@@ -14,7 +14,7 @@ from support.model_server import ModelServer
         ({"data": {"path": "cases.csv", "glod": "x"}}, "data.glod: no such field"),
         ({"data": {}}, "data: give exactly one of"),
         ({"data": {"inline": [{"prompt": "a", "gold": ""}]}}, "data.inline, row 1: the gold"),
-        ({"version": 2}, "version: "),
+        ({"version": 2, "later": True}, "newer AgentDescent"),
         ({"kind": "txt"}, "kind: No installed plugin offers the kind 'txt'"),
         ({"target": "promt.txt"}, "target: there is no file"),
         ({"agent": "opnai:m"}, "agent: 'opnai:m' names no provider"),

@@ -10,6 +10,7 @@ from typing import Any
 
 from agentdescent.errors import InputError
 from agentdescent.files.encoding import decoded
+from agentdescent.files.paths import user_path
 from agentdescent.files.secret_files import refuse_secrets
 from agentdescent.files.swapping import swap_in
 from agentdescent.files.versions import (
@@ -47,7 +48,7 @@ def apply_run(
     target = run.origin().target
     if to is None and target is None:
         raise InputError("This run's prompt was inline, so it has no file. Name one with --to.")
-    path = Path(to or target or "").expanduser().resolve()
+    path = user_path(to or target or "").resolve()
     is_text, is_elsewhere = result.file_changes is None, to is not None and str(path) != target
     check_fits(path, is_text)
     start = run.start()
@@ -71,7 +72,7 @@ def apply_copy(
     store: Store, source: Path, to: Path, *, dry_run: bool = False, backup: bool = True
 ) -> dict[str, Any]:
     """Apply a file or a folder that no stored run holds. It deletes no file of a folder."""
-    path, given = to.expanduser().resolve(), read_version(source.expanduser().resolve())
+    path, given = user_path(to).resolve(), read_version(user_path(source).resolve())
     if not given:
         raise InputError(f"{source} does not exist, or is empty. Check the path.")
     check_fits(path, LONE_FILE in given)

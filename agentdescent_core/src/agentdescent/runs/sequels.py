@@ -13,6 +13,7 @@ from typing import Any
 
 from agentdescent.engine.observers import Observer
 from agentdescent.errors import InputError
+from agentdescent.files.paths import user_path
 from agentdescent.files.swapping import recover, swap_in
 from agentdescent.files.versions import Version, changes_from, read_version
 from agentdescent.runs.driving import OnStart, to_the_end
@@ -55,7 +56,7 @@ def export(run_id: str, to: Path, *, store: Path | None = None) -> None:
 
     It is for a copy that the caller owns: unlike `apply`, it keeps nothing of what was there.
     """
-    run, path = Store(store).get(run_id), to.expanduser().resolve()
+    run, path = Store(store).get(run_id), user_path(to).resolve()
     result = standing(run)[1]
     version = run.start() if result is None else outcome(run.start(), result)
     for scratch in recover(path):

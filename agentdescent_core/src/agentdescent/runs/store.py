@@ -12,6 +12,7 @@ from pathlib import Path
 
 from agentdescent.errors import InputError, choices_hint
 from agentdescent.files import write_atomically
+from agentdescent.files.paths import user_path
 from agentdescent.files.secret_files import link_secrets
 from agentdescent.files.versions import LONE_FILE, Content, Version, read_version, write_version
 from agentdescent.result import EvolutionResult
@@ -27,7 +28,7 @@ KEPT = "kept"
 
 def home() -> Path:
     """The store: `AGENTDESCENT_HOME`, or else `~/.agentdescent`."""
-    return Path(os.environ.get("AGENTDESCENT_HOME") or "~/.agentdescent").expanduser()
+    return user_path(os.environ.get("AGENTDESCENT_HOME") or "~/.agentdescent")
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ class StoredRun:
 
 class Store:
     def __init__(self, root: Path | None = None) -> None:
-        self.root = (root or home()).expanduser().resolve()
+        self.root = user_path(root or home()).resolve()
 
     def create(self, job: Job) -> StoredRun:
         """Store all that the job needs. The run is listed once a process drives it."""

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator,
 
 from agentdescent.errors import InputError, SpecError, choices_hint
 from agentdescent.files import read_text
+from agentdescent.files.paths import user_path
 from agentdescent.plugins.hookspecs import SLOTS
 from agentdescent.settings import KEYWORDS, AggregatorConfig, Settings, validated
 from agentdescent.spec.credentials import refuse_credentials
@@ -134,6 +135,10 @@ class Spec(_Part):
         """Validate a spec's fields. Its paths are relative to `base`."""
         if isinstance(fields, Mapping):  # Only an editor reads "$schema".
             fields = {name: value for name, value in fields.items() if name != "$schema"}
+            if isinstance(version := fields.get("version"), int) and version > 1:
+                raise SpecError(
+                    f"version: {version} is for a newer AgentDescent. Upgrade, to read this spec."
+                )
         refuse_credentials(fields)
         spec = validated(cls, fields, SpecError)
         spec._base = Path(base).resolve()
@@ -145,7 +150,7 @@ class Spec(_Part):
 
     def path(self, name: str) -> Path:
         """The file that a path in this spec stands for."""
-        return self._base / os.path.expanduser(name)  # noqa: PTH111 - it never raises
+        return self._base / user_path(name)
 
     def fields(self) -> dict[str, Any]:
         """The spec as JSON, without the fields that were left out."""
