@@ -10,6 +10,8 @@ from importlib.metadata import distribution
 from types import ModuleType
 from typing import Any
 
+from pydantic import BaseModel
+
 import agentdescent
 from tools.markdown import first_paragraph, table
 
@@ -30,12 +32,13 @@ def api_reference() -> Iterator[str]:
 
 def sections() -> dict[str, dict[str, Any]]:
     """The public objects by name, under the heading of where they come from."""
-    found = {"The core": _names_of(agentdescent)}
+    found = {"The core": names_of(agentdescent)}
     for group, heading in _GROUPS.items():
         points = distribution("agentdescent").entry_points.select(group=f"agentdescent.{group}")
-        found[heading] = {p.name: p.load() for p in points if p.name not in found["The core"]}
+        named = [p for p in points if p.name.isidentifier() and p.name not in found["The core"]]
+        found[heading] = {point.name: point.load() for point in named}
     for name in (f"agentdescent.{module}" for module in _MODULES):
-        found[name] = _names_of(importlib.import_module(name))
+        found[name] = names_of(importlib.import_module(name))
     return found
 
 
@@ -44,15 +47,15 @@ def undocumented() -> list[str]:
         f"{value.__module__}:{name}"
         for names in sections().values()
         for name, value in names.items()
-        if _has_a_definition(value) and not _summary(value)
+        if has_a_definition(value) and not _summary(value)
     ]
 
 
-def _names_of(module: ModuleType) -> dict[str, Any]:
+def names_of(module: ModuleType) -> dict[str, Any]:
     return {name: getattr(module, name) for name in module.__all__}
 
 
-def _has_a_definition(value: Any) -> bool:
+def has_a_definition(value: Any) -> bool:
     """False for a constant or an alias of a type, which cannot have a docstring."""
     is_defined = inspect.isfunction(value) or inspect.isclass(value)
     return is_defined and value.__module__.startswith("agentdescent")
@@ -61,7 +64,7 @@ def _has_a_definition(value: Any) -> bool:
 def _row(name: str, value: Any) -> list[str]:
     if inspect.ismodule(value):
         return [f"`{name}`", first_paragraph(value.__doc__ or "")]
-    if not _has_a_definition(value):
+    if not has_a_definition(value):
         is_type = type(value).__module__ in ("types", "typing", "collections.abc")
         spelt = re.sub(r"\b(?:\w+\.)+(?=\w)", "", str(value))
         return [f"`{name}`", f"The type `{spelt}`." if is_type else f"A `{type(value).__name__}`."]
@@ -75,16 +78,20 @@ def _summary(value: Any) -> str:
 
 
 def _parameters(value: Any) -> str:
-    if inspect.isclass(value) and not _is_constructed(value):
+    if inspect.isclass(value) and not is_constructed(value):
         return ""
+    shown = parameters_of(value)
+    return "(...)" if len(shown) > _MOST_PARAMETERS else str(inspect.Signature(shown))
+
+
+def parameters_of(value: Any) -> list[inspect.Parameter]:
+    if inspect.isclass(value) and issubclass(value, BaseModel):
+        value.model_rebuild()  # One that is not built yet takes `**data`.
     given = inspect.signature(value).parameters.values()
-    shown = [_plain(parameter) for parameter in given if not parameter.name.startswith("_")]
-    if len(shown) > _MOST_PARAMETERS:
-        return "(...)"
-    return str(inspect.Signature(shown))
+    return [_plain(parameter) for parameter in given if not parameter.name.startswith("_")]
 
 
-def _is_constructed(kind: type) -> bool:
+def is_constructed(kind: type) -> bool:
     """False for what is only raised, implemented or named: errors, protocols and enums."""
     is_abstract = getattr(kind, "_is_protocol", False) or inspect.isabstract(kind)
     return not (

@@ -13,7 +13,7 @@ from tools.markdown import first_paragraph, table
 
 
 def cli_reference() -> Iterator[str]:
-    commands = dict(_commands(main))
+    commands = dict(commands_of(main))
     yield "## Commands"
     yield table(["Command", "What it does"], (_summary(*pair) for pair in commands.items()))
     takers: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -35,14 +35,14 @@ def cli_reference() -> Iterator[str]:
     )
 
 
-def _commands(group: click.Group, prefix: str = "") -> Iterator[tuple[str, click.Command]]:
+def commands_of(group: click.Group, prefix: str = "") -> Iterator[tuple[str, click.Command]]:
     context = click.Context(group)
     for name in group.list_commands(context):
         command = group.get_command(context, name)
         if command and (not isinstance(command, click.Group) or command.invoke_without_command):
             yield prefix + name, command
         if isinstance(command, click.Group):
-            yield from _commands(command, f"{prefix}{name} ")
+            yield from commands_of(command, f"{prefix}{name} ")
 
 
 def _summary(name: str, command: click.Command) -> list[str]:

@@ -101,7 +101,7 @@ class DefaultConflict(Rule):
     """Of edits that contradict, keep the best: on their own tasks, then in a race on the gate."""
 
     slot = "conflict"
-    RACERS = 4
+    _RACERS = 4
 
     def resolve(self, artifact: Candidate, cards: Sequence[Edit]) -> Sequence[Edit]:
         fit = self.ctx.compatible
@@ -119,7 +119,7 @@ class DefaultConflict(Rule):
             self.ctx.map(self.ctx.check, own)
         ranked = sorted(rivals, key=lambda edit: -(edit.before_after_delta or 0))
         helped = [edit for edit in ranked if (edit.before_after_delta or 0) > 0 or edit.topic]
-        racers = self._race(artifact, helped[: self.RACERS])
+        racers = self._race(artifact, helped[: self._RACERS])
         return [*racers, *(edit for edit in ranked if edit not in racers)]
 
     def _race(self, artifact: Candidate, racers: list[Edit]) -> list[Edit]:
@@ -168,7 +168,7 @@ class DefaultAcceptance:
     """Commit if the chance that a candidate is no better than before is under `base_delta`."""
 
     slot = "acceptance"
-    FIRST_LOOK = 16
+    _FIRST_LOOK = 16
 
     def __init__(self, base_delta: float = 0.5) -> None:
         if not 0 < base_delta < 1:
@@ -176,7 +176,7 @@ class DefaultAcceptance:
         self.base_delta = base_delta
 
     def accept(self, ctx: AcceptanceContext) -> AcceptDecision:
-        size = self.FIRST_LOOK
+        size = self._FIRST_LOOK
         seen = ctx.compare(ctx.candidate, size=size)
         while seen.left and not _hopeless(seen):
             size *= 2

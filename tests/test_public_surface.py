@@ -1,0 +1,33 @@
+"""The public names, signatures, flags, JSON keys and MCP tools are those of the snapshot."""
+
+import pytest
+
+import agentdescent.toolkit
+from tools import gen_surface
+from tools.python_surface import python_promises
+
+
+def test_every_promise_holds_and_none_is_made_by_accident():
+    current, recorded = gen_surface.promises(), gen_surface.recorded()
+    assert sorted(recorded - current) == [], "Programs rely on these. Keep them working."
+    assert sorted(current - recorded) == [], "To promise these, run python -m tools.gen_surface"
+
+
+def before(text, width=80, *, strict=False): ...
+def renamed(text, size=80, *, strict=False): ...
+def moved(text, pad=0, width=80, *, strict=False): ...
+def another_default(text, width=72, *, strict=False): ...
+def one_more_needed(text, width=80, *, strict=False, mode): ...
+def one_more_offered(text, width=80, pad=0, *, mode=None, strict=False): ...
+
+
+@pytest.mark.parametrize(
+    "after", [renamed, moved, another_default, one_more_needed, one_more_offered]
+)
+def test_only_a_change_that_breaks_callers_loses_a_promise(after, monkeypatch):
+    def promised(function):
+        monkeypatch.setattr(function, "__module__", "agentdescent.toolkit")
+        monkeypatch.setattr(agentdescent.toolkit, "fill", function)
+        return set(python_promises())
+
+    assert (promised(before) <= promised(after)) == (after is one_more_offered)
