@@ -226,7 +226,8 @@ def test_untidy_tags_are_read():
 
 
 def test_a_spec_names_its_own_similarity(tmp_path):
-    params = {"dedup": True, "dedup_threshold": 0.1, "similarity": "agentdescent:similarity"}
+    similarity = "agentdescent.toolkit:similarity"
+    params = {"dedup": True, "dedup_threshold": 0.1, "similarity": similarity}
     fields = {"algorithm": {"name": "ace", "params": params}}
     spec = load_spec(plugin("demos", "ace")(tmp_path))
     result = run_spec(spec.changed(allow=[*spec.allow, "agentdescent"], **fields))

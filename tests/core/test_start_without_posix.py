@@ -35,11 +35,12 @@ def guarded(name, globals=None, locals=None, fromlist=(), level=0):
 builtins.__import__ = guarded
 """
 START = """
-import agentdescent, agentdescent.runs, agentdescent.toolkit
+import agentdescent, agentdescent.runs, agentdescent.toolkit, click
 from agentdescent import cli
 
-for name in cli.main.list_commands(None):
-    cli.main.get_command(None, name)
+context = click.Context(cli.main)
+for name in cli.main.list_commands(context):
+    cli.main.get_command(context, name)
 cli.main(["plugins", "--json"])
 """
 

@@ -111,5 +111,16 @@ class TestFileTree(StrategyContract):
         return FileTree({"a.md": "one\ntwo\nthree\n", "b/b.md": "Old\n"})
 
 
+class TestNamedPrompts(StrategyContract):
+    name = "NamedPrompts"
+    proposals = tuple(
+        f"<EDITS>{json.dumps({'edits': [{'path': name, 'content': text}]})}</EDITS>"
+        for name, text in [("plan", "Plan {task}. Be brief.\nList the steps."), ("solve", "Do it.")]
+    )
+
+    def make(self):
+        return agentdescent.NamedPrompts({"plan": "Plan {task}.\r\n", "solve": "Solve it."})
+
+
 def test_no_strategy_is_left_out():
     assert {name for name in plugins_of("strategies") if f"Test{name}" not in globals()} == set()

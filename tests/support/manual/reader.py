@@ -120,7 +120,7 @@ class Reader:
                 if given[0] in ("init", "improve", "evolve"):
                     given += ["--max-calls", MOST_CALLS]
                 printed = cli(*given, input="y\ny\n").out
-            case ["python", "-m", module, *rest] if module.startswith("examples."):
+            case ["python", "-m", module, *rest] if "example" in module:
                 printed = self._module(module, rest)
             case ["cd", folder]:
                 return self._monkeypatch.chdir(folder)

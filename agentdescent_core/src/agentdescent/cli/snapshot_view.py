@@ -95,7 +95,8 @@ def _score(now: Snapshot) -> str:
     if not now.changes_kept:
         return f"{now.start_reward:.3f} on the gate, with no change kept yet"
     score = "not yet known" if now.head_reward is None else f"{now.head_reward:.3f}"
-    return f"{score} on the gate, from {now.start_reward:.3f}, with {_count(now.changes_kept, 'change')} kept"
+    kept = _count(now.changes_kept, "change")
+    return f"{score} on the gate, from {now.start_reward:.3f}, with {kept} kept"
 
 
 def _errors(now: Snapshot) -> str:

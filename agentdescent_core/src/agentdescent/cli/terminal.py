@@ -26,6 +26,13 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _PIPED_WIDTH = 10_000
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+store_option = click.option(
+    "--store",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Keep runs here, not in ~/.agentdescent.",
+)
+
 
 def visible(value: object) -> str:
     """Control characters as their escapes, such as `\\x1b`."""
@@ -108,12 +115,8 @@ def _console(file: Any) -> Console:
 def with_terminal(command: Callable[..., int | None]) -> Callable[..., None]:
     """Give a command `--json`, `--store` and a `Terminal`, and turn errors into exit codes."""
 
-    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-    @click.option(
-        "--store",
-        type=click.Path(path_type=Path, file_okay=False),
-        help="Keep runs here, not in ~/.agentdescent.",
-    )
+    @json_option
+    @store_option
     @functools.wraps(command)
     def wrapper(as_json: bool, store: Path | None, **arguments: Any) -> None:
         for stream in (sys.stdout, sys.stderr):

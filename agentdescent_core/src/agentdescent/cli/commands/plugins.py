@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from agentdescent.cli import COMMANDS, added_command
-from agentdescent.cli.terminal import Terminal, with_terminal
+from agentdescent.cli.terminal import Terminal, json_option, store_option, with_terminal
 from agentdescent.plugins.registry import Entry, registry
 
 
@@ -19,8 +19,8 @@ class _WithAddedVerbs(click.Group):
 
 
 @click.group(cls=_WithAddedVerbs, invoke_without_command=True)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--store", type=click.Path(path_type=Path, file_okay=False), hidden=True)
+@json_option
+@store_option
 @click.pass_context
 def plugins(ctx: click.Context, as_json: bool, store: Path | None) -> None:
     """List every plugin found, with its package and version, or why it did not load."""
