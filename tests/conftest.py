@@ -1,4 +1,6 @@
 import os
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -25,9 +27,20 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
-def scratch_home(tmp_path_factory, monkeypatch):
+def own_import_path(monkeypatch):
+    """A spec's refs put its folder on the path, where a later test would find its modules."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(homes, monkeypatch):
     """No test reads or writes the developer's own runs, or can reach a real provider."""
-    monkeypatch.setenv("AGENTDESCENT_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("AGENTDESCENT_HOME", tempfile.mkdtemp(dir=homes))
     for name in ("OPENAI", "ANTHROPIC"):
         monkeypatch.delenv(f"{name}_API_KEY", raising=False)
         monkeypatch.delenv(f"{name}_BASE_URL", raising=False)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agentdescent.toolkit import strip_fence, strip_thinking
+from agentdescent.toolkit import json_objects, strip_fence, strip_thinking
 
 _FENCED = re.compile(
     r"^([ \t]*)(?:\d+\. )?(`{3,})[ \t]*([\w+-]*)[^\n`]*\n(.*?)^\1? {0,3}\2[ \t\r]*$", re.M | re.S
 )
 _TRAILING_COMMA = re.compile(r",(\s*[]}])")
-_MOST_TRIES = 200
 
 
 class Fenced(NamedTuple):
@@ -61,18 +59,6 @@ def json_in(reply: str, *keys: str) -> dict[str, Any] | None:
     """The last object that has all these keys, among prose, fences and trailing commas."""
     reply = strip_thinking(reply)
     for text in (reply, _TRAILING_COMMA.sub(r"\1", reply)):
-        if found := [value for value in _objects(text) if value.keys() >= set(keys)]:
+        if found := [value for value in json_objects(text) if value.keys() >= set(keys)]:
             return found[-1]
     return None
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder, start = json.JSONDecoder(strict=False), 0
-    for _ in range(_MOST_TRIES):
-        if (start := text.find("{", start)) < 0:
-            return
-        try:
-            value, start = decoder.raw_decode(text, start)
-            yield value
-        except (ValueError, RecursionError):
-            start += 1

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 
 from agentdescent import Candidate, Rollout, Strategy
-from agentdescent.toolkit import as_text, gold_text, placeholders
+from agentdescent.toolkit import as_text, fence_for, gold_text, placeholders
 from agentdescent_algorithms.kit.strategies import is_folder, may_edit
 
 LONGEST_PART = 2000
@@ -49,8 +48,7 @@ def artifact_shown(strategy: Strategy, candidate: Candidate) -> str:
 
 
 def fenced(text: str) -> str:
-    """The fence is longer than any inside."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    fence = fence_for(text)
     return "\n".join([fence, text.replace("\r\n", "\n").rstrip(), fence])
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agentdescent import EditConflict, Patch, UnusableReply
-from agentdescent.toolkit import apply_patches, strip_thinking
+from agentdescent.toolkit import apply_patches, strip_thinking, with_line_ends_of
 
 _BLOCK = re.compile(r"(?is)<edit\b[^>]*>(.*?)</edit\s*>")
 _PLACEHOLDER = "..."
@@ -59,7 +59,9 @@ def applied(state: Mapping[str, str], changes: Sequence[Change]) -> dict[str, st
     texts = dict(state)
     for change in changes:
         path, text = change.path, texts.get(change.path, "")
-        old, new = (_with_line_ends_of(text, part) for part in (change.old, change.new))
+        old, new = (
+            with_line_ends_of(text, part.replace("\r\n", "\n")) for part in (change.old, change.new)
+        )
         if old not in text:
             old, new = old.strip(), new.strip()
         try:
@@ -76,7 +78,3 @@ def _field(block: str, name: str) -> str | None:
     """Indentation is kept, which code needs."""
     found = re.search(rf"(?is)<{name}\s*>(.*?)</{name}\s*>", block)
     return found[1].strip("\r\n") if found else None
-
-
-def _with_line_ends_of(text: str, part: str) -> str:
-    return re.sub(r"\r?\n", "\r\n" if "\r\n" in text else "\n", part)

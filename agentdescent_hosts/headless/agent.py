@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from agentdescent import FatalCallError, InputError, Message, Model, Reply, UnusableReply
-from agentdescent.toolkit import as_argv, as_plain_prompt, digest
+from agentdescent.toolkit import as_argv, as_plain_prompt, digest, user_path
 from agentdescent_hosts.headless.call import Call, Outcome
 from agentdescent_hosts.headless.renewal import alone_while_due
 from agentdescent_hosts.headless.secrets import Secrets
@@ -57,7 +57,7 @@ class HeadlessAgent(Model):
         self.model, self.timeout = model or None, timeout
         self.extra_args = as_argv(extra_args) if extra_args else []
         self.env = {name: str(value) for name, value in (env or {}).items()}
-        self.workspace = None if workspace is None else Path(workspace).resolve()
+        self.workspace = None if workspace is None else user_path(workspace).resolve()
         self.cacheable = workspace is None
         self.under_test: UnderTest | None = None
 

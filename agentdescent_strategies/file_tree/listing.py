@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 
 from agentdescent import InputError
+from agentdescent.toolkit import fence_for
 
 _NO_FILES = "(no files)"
 _HEADING = re.compile(r'File ("[^\n]*"):\n(`{3,})\n')
@@ -17,21 +18,15 @@ def render(files: Mapping[str, str]) -> str:
 
 
 def _block(path: str, content: str) -> str:
-    fence = _fence_for(content)
+    fence = fence_for(content)
     return f"File {json.dumps(path, ensure_ascii=False)}:\n{fence}\n{content}\n{fence}\n"
-
-
-def _fence_for(content: str) -> str:
-    """Longer than any inside, so no content can close it or pose as another file."""
-    runs = re.findall(r"```+", content) if "```" in content else ()
-    return "`" * max(3, 1 + max(map(len, runs), default=0))
 
 
 class Parser:
     """Each rollout parses its whole tree. The `usual` texts are only compared, not copied."""
 
     def __init__(self, usual: Mapping[str, str]) -> None:
-        self._usual = {(path, _fence_for(text)): text for path, text in usual.items()}
+        self._usual = {(path, fence_for(text)): text for path, text in usual.items()}
 
     def __call__(self, rendered: str) -> dict[str, str]:
         files: dict[str, str] = {}

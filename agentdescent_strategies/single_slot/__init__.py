@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import json
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from agentdescent import Diff, State
-from agentdescent.toolkit import apply_diffs, prose_patches
+from agentdescent.toolkit import apply_diffs, prose_patches, with_line_ends_of
 
 AGENTDESCENT_API = 1
 
@@ -82,7 +81,7 @@ class SingleSlot:
         """Patches that a card writes itself do not know the text's line ends."""
         composed = apply_diffs(state, diffs)
         if composed.get(self.key) not in (None, state.get(self.key)):
-            composed[self.key] = _with_line_ends_of(self.render(state), composed[self.key])
+            composed[self.key] = with_line_ends_of(self.render(state), composed[self.key])
         return composed
 
 
@@ -99,11 +98,6 @@ def _bare(text: str) -> str:
 
 def _laid_out_like(current: str, proposal: str) -> str:
     """Replies lose a file's line ends and outer whitespace, which would show as changes."""
-    text = _with_line_ends_of(current, _bare(proposal))
+    text = with_line_ends_of(current, _bare(proposal))
     body_end = len(current.rstrip())
     return current[: body_end - len(current.strip())] + text + current[body_end:]
-
-
-def _with_line_ends_of(current: str, text: str) -> str:
-    mostly_crlf = 2 * current.count("\r\n") > current.count("\n")
-    return re.sub(r"\r?\n", "\r\n", text) if mostly_crlf else text

@@ -109,7 +109,7 @@ class Loop:
                 run = start(on_start=begin, **common)
             else:
                 begin(record.open_run)
-                run = runs.finish(record.open_run, **common)
+                run = runs.resume_here(record.open_run, **common)
         # A session whose every proposal failed has an error, but is scored, and cannot go on.
         if run["state"] != "done" and not (run["state"] == "failed" and run.get("gate")):
             raise _Interrupted("error" if run["state"] == "failed" else "cancelled", run["error"])

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agentdescent import Check, InputError, Provider
-from agentdescent.toolkit import as_argv
+from agentdescent.toolkit import as_argv, user_path
 from agentdescent_cli_agent.agent import CliAgent
 
 __all__ = ["PROVIDER", "CliAgent", "cli_agent"]
@@ -41,7 +41,7 @@ def cli_agent(
         env={name: str(value) for name, value in (env or {}).items()},
         usual_seconds=usual_seconds,
     )
-    return agent if workspace is None else agent.in_workspace(Path(workspace))
+    return agent if workspace is None else agent.in_workspace(user_path(workspace))
 
 
 def _check_seconds(name: str, value: object) -> None:

@@ -41,7 +41,7 @@ def run_all(record: Record, store: Path | None, tell: Callable[[str], object]) -
 
 def _run(record: Record, arm: str, seed: int, store: Path | None) -> dict[str, Any]:
     if run_id := record.run_id(arm, seed):
-        return runs.finish(run_id, store=store)
+        return runs.resume_here(run_id, store=store)
 
     def remember(run_id: str) -> None:
         record.run_ids.setdefault(arm, {})[seed] = run_id

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 
 from agentdescent import DataError, Table
+from agentdescent.toolkit import user_path
 from agentdescent_datasets import limits
 from agentdescent_datasets.decoding import decode
 from agentdescent_datasets.delimited import read_delimited
@@ -43,7 +43,7 @@ def read_table(path: str | os.PathLike[str], *, sheet: str | None = None) -> Tab
 
 def _content(source: str) -> bytes:
     try:
-        with Path(source).open("rb") as file:
+        with user_path(source).open("rb") as file:
             limits.check_size(os.fstat(file.fileno()).st_size, limits.LARGEST_FILE, source)
             content = file.read(limits.LARGEST_FILE + 1)
     except OSError as error:

@@ -6,12 +6,12 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from agentdescent import CaseReport, InputError, Spec, Task, load_spec, runs
+from agentdescent import CaseReport, InputError, Settings, Spec, Task, load_spec, runs
 from agentdescent.toolkit import read_text, user_path
 
 _SOURCES = ("path", "inline", "hf", "gate_path", "test_path", "split")
@@ -27,7 +27,11 @@ class Check:
     mode: Literal["score", "regression", "confirmation"]
     start: Callable[..., dict[str, Any]]
     """`runs.score` or `runs.confirm`, with what is to be scored."""
-    cases: Sequence[Task] = ()
+    must_pass: Sequence[str] = ()
+    """The ids of such cases."""
+    beside: frozenset[str] = frozenset()
+    """Those of them that are scored only for that, and are in no mean."""
+    pass_mark: float = 1.0
     against: str | None = None
     recorded: Sequence[CaseReport] = ()
     """What that run's result scored."""
@@ -47,6 +51,7 @@ def chosen_check(
     against: str | None,
     data: Path | None,
     sealed: bool,
+    has_bar: bool,
     limits: Mapping[str, Any],
     store: Path | None,
 ) -> Check:
@@ -55,30 +60,45 @@ def chosen_check(
     if against is None:
         if file is None:
             raise InputError("Name a spec, as in: eval spec.json --min-score 0.8.")
-        return _scoring(_with_data(load_spec(file).changed(limits), data), sealed, store)
+        return _scoring(_with_data(load_spec(file).changed(limits), data), sealed, has_bar, store)
     run = runs.open_run(against, store=store)
     spec = (_spec_of(run) if file is None else load_spec(file)).changed(limits)
-    return _regression(spec, run, store) if data is None else _confirmation(spec, run, data, store)
+    if data is None:
+        return _regression(spec, run, has_bar, store)
+    return _confirmation(spec, run, data, store)
 
 
-def _scoring(spec: Spec, sealed: bool, store: Path | None) -> Check:
-    cases = runs.read_cases(spec, sealed=sealed)
-    start, unfitted = partial(runs.score, spec, cases, store=store), cases
+def _check_of(
+    spec: Spec, cases: Sequence[Task], among: Sequence[Task], store: Path | None
+) -> Check:
+    """A `must_pass` case is never sealed, so those `among` the others are scored beside `cases`."""
+    ids = {task.id for task in cases}
+    beside = [task for task in among if task.meta.get("must_pass") and task.id not in ids]
+    return Check(
+        "score",
+        partial(runs.score, spec, [*cases, *beside], store=store),
+        must_pass=[task.id for task in (*cases, *beside) if task.meta.get("must_pass")],
+        beside=frozenset(task.id for task in beside),
+        pass_mark=Settings.of(spec.settings).sampling.solved_threshold,
+    )
+
+
+def _scoring(spec: Spec, sealed: bool, has_bar: bool, store: Path | None) -> Check:
+    cases = unfitted = runs.read_cases(spec, sealed=sealed)
+    check = _check_of(spec, cases, runs.read_cases(spec) if sealed and has_bar else (), store)
     writers = []
     for run in _writers(spec, store):
         if len(run.unseen(cases)) < len(cases):
             unfitted = run.unseen(unfitted)
             writers.append(run.id)
     if not writers:
-        return Check("score", start, cases)
+        return check
     warning = (
         f"The target was fitted on {len(cases) - len(unfitted)} of these {len(cases)} cases, by "
         f"run {', '.join(writers)}. So the score flatters it: it can show a regression, but not "
         "how new cases will fare."
     )
-    return Check(
-        "score", start, cases, unfitted=frozenset(t.id for t in unfitted), warnings=[warning]
-    )
+    return replace(check, unfitted=frozenset(t.id for t in unfitted), warnings=[warning])
 
 
 def _writers(spec: Spec, store: Path | None) -> list[runs.Run]:
@@ -93,20 +113,19 @@ def _writers(spec: Spec, store: Path | None) -> list[runs.Run]:
     return found
 
 
-def _regression(spec: Spec, run: runs.Run, store: Path | None) -> Check:
+def _regression(spec: Spec, run: runs.Run, has_bar: bool, store: Path | None) -> Check:
     """The run's scores are on record, so only the target is paid for, and a model's drift shows."""
     result = run.result()
     recorded = [case for case in result.cases if case.final_reward is not None] if result else []
     if not recorded:
         raise InputError(f"Run {run.id} has scored no sealed case. Resume it, or pass --data.")
-    if spec.score != run.spec().score:
-        raise InputError(f"Run {run.id} used another scorer, so the scores cannot be compared.")
+    _require_its_scorer(spec, run)
     ids = {case.id for case in recorded}
     cases = [task for task in run.cases() if task.id in ids]
     is_unapplied = _version_of(spec, run) == "start"
     warnings = [f"The target is what run {run.id} began with: it is not applied."] * is_unapplied
-    start = partial(runs.score, spec, cases, store=store)
-    return Check("regression", start, cases, run.id, recorded, warnings=warnings)
+    check = _check_of(spec, cases, run.cases() if has_bar else (), store)
+    return replace(check, mode="regression", against=run.id, recorded=recorded, warnings=warnings)
 
 
 def _confirmation(spec: Spec, run: runs.Run, data: Path, store: Path | None) -> Check:
@@ -114,12 +133,13 @@ def _confirmation(spec: Spec, run: runs.Run, data: Path, store: Path | None) -> 
     if differing := [
         n
         for n in Spec.model_fields
-        if n not in _OF_THE_SEARCH and getattr(spec, n) != getattr(own, n)
+        if n not in (*_OF_THE_SEARCH, "score") and getattr(spec, n) != getattr(own, n)
     ]:
         raise InputError(
             f"The spec's {' and '.join(differing)} is not that of run {run.id}, so this would not "
             "settle it. Leave the spec out, to use the run's own."
         )
+    _require_its_scorer(spec, run)
     warnings = [
         f"The target is neither the start nor the result of run {run.id}. This tests the run's "
         "result, not the target as it stands."
@@ -131,6 +151,19 @@ def _confirmation(spec: Spec, run: runs.Run, data: Path, store: Path | None) -> 
         against=run.id,
         warnings=warnings,
     )
+
+
+def _require_its_scorer(spec: Spec, run: runs.Run) -> None:
+    """A judge can be named in more than one place."""
+    own = run.spec()
+    ours, theirs = ({**s.score, "model": None} if s.judge else s.score for s in (spec, own))
+    if ours != theirs:
+        raise InputError(f"Run {run.id} used another scorer, so the scores cannot be compared.")
+    if spec.judge != own.judge:
+        raise InputError(
+            f"Run {run.id} had another judge, so the scores cannot be compared. Name its judge as "
+            "the `model` of the spec's `score`. Without one, `reflect` or else `agent` grades."
+        )
 
 
 def _spec_of(run: runs.Run) -> Spec:

@@ -46,7 +46,7 @@ def evaluate(
         raise InputError("--min-score must be a number from 0 to 1.")
     if limits.pop("max_rollouts") is not None:
         raise InputError("--max-rollouts limits a search, and eval makes none. Use --max-calls.")
-    check = chosen_check(spec, against, data, sealed, limits, terminal.store)
+    check = chosen_check(spec, against, data, sealed, min_score is not None, limits, terminal.store)
     plan = check.start(dry_run=True)
     plan["warnings"] = [*check.notes(plan), *plan["warnings"]]
     if plan["problems"] and not dry_run:

@@ -17,7 +17,8 @@ def graded(
     check: Check, plan: Mapping[str, Any], run: Mapping[str, Any], bar: float | None
 ) -> dict[str, Any]:
     """What `eval --json` prints. `run` is what `runs.show` says of the run that did the scoring."""
-    cases, asked = run.get("cases", []), plan["cases"]["test"]
+    cases = [case for case in run.get("cases", []) if case["id"] not in check.beside]
+    asked = plan["cases"]["test"] - len(check.beside)
     scored = [case for case in cases if case["final_reward"] is not None]
     document = {
         **{key: run.get(key) for key in ("run_id", "state", "calls", "usage", "error")},
@@ -34,10 +35,13 @@ def graded(
     }
     if check.mode == "confirmation" and run["interval"]:
         document |= {key: run[key] for key in ("verdict", "baseline_reward", "interval")}
-        document |= {"score": run["final_reward"], "level": plan["level"]}
+        document |= {"score": run["final_reward"], "level": run["level"]}
     elif check.mode == "regression" and scored:
         document |= _against_the_record(check, cases)
     failures = [*_failures(check, document, cases)]
+    is_barred = bar is not None and document["state"] == "done"
+    if is_barred and (missed := _missed_must_pass(check, run["cases"])):
+        failures.append(f"These must_pass cases did not pass: {', '.join(missed[:10])}.")
     return {
         "passed": not failures,
         "failures": failures,
@@ -102,8 +106,6 @@ def _failures(check: Check, found: Mapping[str, Any], cases: Sequence[Case]) -> 
     # A confirmation's interval supposes the worst of them already.
     if unanswered and (check.mode == "regression" or (check.mode == "score" and bar is None)):
         yield f"{unanswered} cases got no answer, so the check is not complete."
-    if bar is not None and (missed := _missed_must_pass(check, cases)):
-        yield f"These must_pass cases did not pass: {', '.join(missed[:10])}."
 
 
 def _at_worst(cases: Sequence[Case], found: Mapping[str, Any]) -> float:
@@ -112,5 +114,5 @@ def _at_worst(cases: Sequence[Case], found: Mapping[str, Any]) -> float:
 
 
 def _missed_must_pass(check: Check, cases: Sequence[Case]) -> list[str]:
-    passed = {case["id"] for case in cases if (case["final_reward"] or 0) >= 0.999}
-    return [t.id for t in check.cases if t.meta.get("must_pass") and t.id not in passed]
+    passed = {case["id"] for case in cases if (case["final_reward"] or 0) >= check.pass_mark}
+    return [case for case in check.must_pass if case not in passed]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agentdescent.commands import Terminal, dollars, one_line
+from agentdescent.commands import Terminal, confidence, dollars, one_line
 
 MOST_CASES = 8
 _TEXTS = ("prompt", "gold", "final_output")
@@ -60,7 +60,7 @@ def _sentence(found: Mapping[str, Any]) -> str:
         return f"score {score:.3f} on {count} cases."
     low, high = found["interval"]
     change = f"{found['baseline_reward']:.3f} -> {score:.3f}"
-    interval = f"{100 * (1 - found['level']):g}% interval {low:+.3f} to {high:+.3f}"
+    interval = f"{confidence(found['level'])} interval {low:+.3f} to {high:+.3f}"
     if found["mode"] == "confirmation":
         return f"{found['verdict']}: {change} on {count} fresh cases ({interval})."
     word = "worse" if found["verdict"] == "worse" else "no loss shown"

@@ -62,6 +62,8 @@ def about(text: str, **constraints: Any) -> Any:
 
 @dataclass(frozen=True)
 class Tool:
+    """What `@tool` makes of a function."""
+
     function: Callable[..., Reply]
     effect: Effect
     quick: bool

@@ -55,7 +55,7 @@ def _drive(guard: Guard, started: Started, folder: str, spec: Any, out: str | No
     with workspace.sole_driver():
         workspace.save(standing)
         try:
-            with contextlib.suppress(KeyboardInterrupt), workspace.hearing_requests():
+            with contextlib.suppress(KeyboardInterrupt), runs.hearing_requests(workspace.folder):
                 started()
                 _run(guard, workspace, standing, spec, out)
         except AgentDescentError as error:

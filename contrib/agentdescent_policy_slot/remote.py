@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
 from agentdescent import Context, InputError, Strategy, runs
-from agentdescent.toolkit import read_text
+from agentdescent.toolkit import read_text, user_path
 from agentdescent_policy_slot.slots import CONTRACTS, RuleFailure, method_of
 from agentdescent_sandbox.confinement import Confinement, sandbox_problem
 from agentdescent_sandbox.conversation import COMMAND, Conversation, ProgramEnded
@@ -35,7 +35,9 @@ class SourceRule:
     ) -> None:
         if (source is None) == (path is None):
             raise InputError(f"{type(self).__name__} takes one of source and path.")
-        self._source = source if path is None else read_text(runs.readable(Path(path).absolute()))
+        self._source = (
+            source if path is None else read_text(runs.readable(user_path(path).absolute()))
+        )
         self._build, self._confinement = build, Confinement(timeout=timeout, sandbox=sandbox)
         self._conversation: Conversation | None = None
         self._end: Callable[[], object] = tuple

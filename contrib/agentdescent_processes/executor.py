@@ -17,16 +17,14 @@ from agentdescent_processes.lines import Child
 class Processes:
     """The executor that runs actors in processes on this machine."""
 
-    """An executor that calls the actors in worker processes on this machine."""
-
     workers: int | None = None
     """How many processes. By default one for each core, and no more than the run has slots."""
 
     def __post_init__(self) -> None:
         check_workers(self.workers)
 
-    def start(self, actors: Actors, slots: int) -> Fleet:
-        with starting(Fleet(actors, shares_disk=True)) as fleet:
+    def start(self, actors: Actors, slots: int, seconds: float) -> Fleet:
+        with starting(Fleet(actors, seconds, shares_disk=True)) as fleet:
             fleet.man(min(self.workers or cores(), slots), Child)
         return fleet
 

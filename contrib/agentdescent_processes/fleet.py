@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,8 +25,9 @@ _FALSE_STARTS = 3
 
 
 class Fleet:
-    def __init__(self, actors: Actors, *, shares_disk: bool) -> None:
-        """It raises `InputError` if an actor cannot travel."""
+    def __init__(self, actors: Actors, seconds: float, *, shares_disk: bool) -> None:
+        """`seconds` is what the run has left. It raises `InputError` if an actor cannot travel."""
+        self._start_by = time.monotonic() + seconds
         self._shares_disk = shares_disk
         self._cargo = Cargo(actors, shares_disk=shares_disk)
         self._names = {id(actor): name for name, actor in self._cargo.actors.items()}
@@ -49,10 +51,9 @@ class Fleet:
             keeper.start()
         with self._changed:
             if self._keepers:
-                self._await_any_worker(InputError)
-                self._changed.wait_for(
-                    lambda: len(self._ready) == size or self._failure, _STRAGGLERS
-                )
+                self._await_any_worker(InputError, self._start_by)
+                wait = min(_STRAGGLERS, (self._start_by - time.monotonic()) / 10)
+                self._changed.wait_for(lambda: len(self._ready) == size or self._failure, wait)
             if self._failure:
                 raise InputError(self._failure)
 
@@ -115,12 +116,14 @@ class Fleet:
         self._changed.wait_for(lambda: not worker.calls)
         return worker in self._ready
 
-    def _await_any_worker(self, error: type[Exception]) -> None:
+    def _await_any_worker(self, error: type[Exception], limit: float = math.inf) -> None:
         deadline = time.monotonic() + PATIENCE
         while not (self._ready or self._failure):
             self._changed.wait(0.1)  # In short spells, since some systems hold Ctrl-C back.
             if time.monotonic() > deadline:
                 self._fail(f"No worker could be had for {PATIENCE:g} s. Check the cluster's nodes.")
+            elif time.monotonic() > limit and not self._ready:
+                self._fail("No worker was ready within max_seconds. Raise it, or free a CPU.")
         if self._failure:
             raise error(self._failure)
 

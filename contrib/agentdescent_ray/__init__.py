@@ -11,6 +11,7 @@ from agentdescent import InputError
 from agentdescent_processes.cargo import Actors
 from agentdescent_processes.executor import check_workers, starting
 from agentdescent_processes.fleet import Fleet
+from agentdescent_ray.addresses import host_and_port
 
 AGENTDESCENT_API = 1
 
@@ -18,8 +19,6 @@ AGENTDESCENT_API = 1
 @dataclass(frozen=True)
 class Ray:
     """The executor that runs actors on the nodes of a Ray cluster."""
-
-    """An executor that calls the actors on a Ray cluster."""
 
     address: str | None = None
     """As for `ray.init`. Without one: the cluster that this process has joined, or else that in
@@ -31,17 +30,19 @@ class Ray:
         check_workers(self.workers)
         if self.address is not None and not (isinstance(self.address, str) and self.address):
             raise InputError(f'address is a cluster\'s, as in "HOST:6379", not {self.address!r}.')
+        if self.address and self.address not in ("auto", "local"):
+            host_and_port(self.address)
         if find_spec("ray") is None:
             raise InputError(
                 "This executor needs the extra `ray`. In your checkout of AgentDescent, run: "
                 'pip install ".[ray]"'
             )
 
-    def start(self, actors: Actors, slots: int) -> Fleet:
+    def start(self, actors: Actors, slots: int, seconds: float) -> Fleet:
         from agentdescent_ray.joining import joined
         from agentdescent_ray.relaying import RayLine
 
-        with starting(Fleet(actors, shares_disk=False)) as fleet:
+        with starting(Fleet(actors, seconds, shares_disk=False)) as fleet:
             address = self.address or os.environ.get("RAY_ADDRESS")
             cluster = fleet.cleanup.enter_context(joined(address, self.workers))
             size = min(self.workers or max(1, cluster.cpus), slots)

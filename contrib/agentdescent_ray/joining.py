@@ -21,6 +21,7 @@ import ray
 from agentdescent import InputError
 from agentdescent.toolkit import describe, if_killed
 from agentdescent_processes.executor import cores
+from agentdescent_ray.addresses import host_and_port
 
 _KNOCK_SECONDS = 10
 _LONGEST_SOCKET_FOLDER = 20
@@ -141,13 +142,10 @@ def _init(stack: contextlib.ExitStack, aim: str, **options: Any) -> None:
 
 def _knock(address: str) -> None:
     """Ray tries a dead address for many minutes."""
-    host, _, port = address.removeprefix("ray://").rpartition(":")
     if address == "auto":
         return
-    if not (host and port.isdecimal() and 0 < int(port) < 2**16 and "/" not in host):
-        raise InputError(f"{address!r} is no cluster address. Write HOST:PORT, or auto.")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), _KNOCK_SECONDS).close()
+        socket.create_connection(host_and_port(address), _KNOCK_SECONDS).close()
     except OSError as error:
         raise InputError(
             f"No Ray cluster answers at {address} ({error.strerror or error}). Check the "

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agentdescent import EditConflict, Patch
-from agentdescent.toolkit import apply_patches, placeholders, prose_patches
+from agentdescent.toolkit import apply_patches, placeholders, prose_patches, with_line_ends_of
 from agentdescent_reflection.edits import KEY, Edit, patch_for
 
 # Up to this many characters may go in one proposal, whatever share of the prompt they are.
@@ -21,7 +21,7 @@ def edited(prompt: str, edits: Sequence[Edit]) -> str:
     revised = prompt
     for edit in edits:
         if patch := patch_for(edit, revised):
-            revised = apply_patches(revised, [_with_line_ends_of(prompt, patch)])
+            revised = apply_patches(revised, [_laid_out_like(prompt, patch)])
     taken_out = sum(len(edit.old) for edit in edits if edit.old not in edit.new)
     if taken_out > max(SMALL_PASSAGE, len(prompt) / 2) or (taken_out and not revised.strip()):
         raise EditConflict("The edits take out most of the instructions. Make a smaller change.")
@@ -41,7 +41,7 @@ def merged(prompt: str, text: str) -> str:
         for patch in patches
         if patch.new and not _lost_placeholders(patch.old, patch.new)
     ]
-    return apply_patches(prompt, [_with_line_ends_of(prompt, patch) for patch in kept])
+    return apply_patches(prompt, [_laid_out_like(prompt, patch) for patch in kept])
 
 
 def _is_rewrite(prompt: str, text: str, patches: Sequence[Patch]) -> bool:
@@ -62,9 +62,8 @@ def _on_its_own_line(patch: Patch) -> Patch:
     return Patch.append(KEY, patch.new.lstrip(" \t"))
 
 
-def _with_line_ends_of(prompt: str, patch: Patch) -> Patch:
-    line_end = "\r\n" if "\r\n" in prompt else "\n"
-    return replace(patch, new=re.sub(r"\r?\n", line_end, patch.new))
+def _laid_out_like(prompt: str, patch: Patch) -> Patch:
+    return replace(patch, new=with_line_ends_of(prompt, patch.new.replace("\r\n", "\n")))
 
 
 def _lost_placeholders(before: str, after: str) -> list[str]:

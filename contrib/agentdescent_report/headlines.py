@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentdescent import EvolutionResult
+from agentdescent.commands import confidence
 from agentdescent.toolkit import cases_to_settle
 from agentdescent_report import words
 from agentdescent_report.page import Headline, Tone
@@ -52,7 +53,7 @@ def later_test(test: Mapping[str, Any]) -> Headline:
     change = _change(test["verdict"], test["baseline_reward"], test["final_reward"])
     sentence = (
         f"On {words.count(test['cases'], 'fresh case')}, in run {test['run_id']}, {change} "
-        f"({100 * (1 - test['level']):.4g}% interval {words.span(test['interval'])})."
+        f"({confidence(test['level'])} interval {words.span(test['interval'])})."
     )
     return Headline(test["verdict"].title(), TONES.get(test["verdict"], "plain"), sentence)
 
@@ -72,7 +73,8 @@ def verdict(result: EvolutionResult, cost: str) -> Headline:
         start = f"the result is the start, which scores {words.score(before)} on {cases}"
         return Headline("Unchanged", "plain", f"No change was kept after {cost}: {start}.")
     change = _change(result.verdict, before, after)
-    sentence = f"On {cases} {change} (95% interval {words.span(result.interval)}), for {cost}."
+    interval = f"{confidence(result.level)} interval {words.span(result.interval)}"
+    sentence = f"On {cases} {change} ({interval}), for {cost}."
     return Headline(result.verdict.title(), TONES[result.verdict], sentence, _advice(result))
 
 

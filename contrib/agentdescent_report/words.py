@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import Any
 
 from agentdescent import Usage
-from agentdescent.commands import dollars
+from agentdescent.commands import confidence, dollars
 
 NONE = "\N{EN DASH}"
 
@@ -64,12 +65,21 @@ def moment(stamp: str) -> str:
 def actor(ref: Any) -> str | None:
     """A model's or a scorer's name, without its address, command line or other settings."""
     if not isinstance(ref, Mapping):
-        return None if ref is None else str(ref)
-    function = re.sub(r"^(\w+\.)+(?=\w+:)", "", str(ref.get("ref", "")))
+        return None if ref is None else _without_arguments(str(ref))
+    function = re.sub(r"^(\w+\.)+(?=\w+:)", "", _without_arguments(str(ref.get("ref", ""))))
     names = [name for name in (function, ref.get("model")) if name and isinstance(name, str)]
     return " ".join(names) or ("a judge with a rubric" if "rubric" in ref else None)
 
 
+def _without_arguments(name: str) -> str:
+    provider, _, line = name.partition(":")
+    if provider != "command":
+        return name
+    program = re.split(r"[\s=]", line.strip().lstrip("\"'"))[0]
+    return f"command:{PureWindowsPath(program).name}"  # It knows both kinds of slash.
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
-    function.__name__: function for function in (score, signed, span, count, duration, spending)
+    function.__name__: function
+    for function in (score, signed, span, confidence, count, duration, spending)
 }

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 
-from agentdescent.toolkit import as_text, strip_fence
+from agentdescent.toolkit import as_text, json_objects, strip_fence
 
 _NUMBER = r"(?:\d+(?:[.,]\d+)?|\.\d+)"
 # A range such as `0-1` is an echo of the request, not a score.
@@ -38,13 +37,7 @@ def read_grade(reply: str) -> tuple[float, str] | None:
 
 
 def _objects_with_score(reply: str) -> Iterator[dict[str, object]]:
-    position = 0
-    while (start := reply.find("{", position)) >= 0:
-        try:
-            found, position = json.JSONDecoder(strict=False).raw_decode(reply, start)
-        except (ValueError, RecursionError):
-            position = start + 1
-            continue
+    for found in json_objects(reply):
         fields = {name.casefold(): value for name, value in found.items()}
         if "score" in fields:
             yield fields

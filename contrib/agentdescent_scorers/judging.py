@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from agentdescent import Completion, InputError, Model, Task, UnusableReply, input_files
-from agentdescent.toolkit import as_text, files_as_text, strip_thinking
+from agentdescent.toolkit import as_text, fence_for, files_as_text, strip_thinking
 from agentdescent_scorers.grades import read_grade
 
 # What is the same for every case comes first, where a provider's prefix cache can hold it.
@@ -85,6 +84,5 @@ def _meta_text(task: Task, name: str) -> str:
 
 
 def _fenced(title: str, text: str) -> str:
-    """The fence is longer than any in the text, which therefore cannot close it."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
+    fence = fence_for(text)
     return f"{title}:\n{fence}\n{text}\n{fence}"

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import _thread
 import contextlib
-import signal
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -90,27 +87,6 @@ class SeriesWorkspace:
         for _ in self._while_running(seconds):
             self.cancel(now=now)
 
-    @contextlib.contextmanager
-    def hearing_requests(self) -> Iterator[None]:
-        """Meanwhile each request is a Ctrl-C, for a driver whose runs are not stored ones."""
-        ended = threading.Event()
-
-        def listen() -> None:
-            heard = 0
-            while not ended.wait(_TICK):
-                if heard < self._requests:
-                    heard += 1
-                    _press_ctrl_c()
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may have ignored it.
-        listener = threading.Thread(target=listen, daemon=True)
-        listener.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            listener.join()
-
     @property
     def _lock(self) -> DriverLock:
         return DriverLock(self.folder / LOCK, f"The {self.kind} in {self.folder}")
@@ -124,10 +100,3 @@ class SeriesWorkspace:
         while time.monotonic() < deadline and self.is_running:
             yield
             time.sleep(_TICK)
-
-
-def _press_ctrl_c() -> None:
-    if hasattr(signal, "pthread_kill"):  # Only a real signal ends a wait.
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-    else:
-        _thread.interrupt_main()

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from importlib.metadata import distribution
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -20,7 +20,11 @@ _GROUPS = {
     "exports": "Providers, scorers and more",
     "policies": "Rules",
 }
-_MODULES = ("toolkit", "runs", "commands", "algorithms", "testing")
+_MODULES = (
+    *(f"agentdescent.{name}" for name in ("toolkit", "runs", "commands", "algorithms", "testing")),
+    "agentdescent_mcp.tools",
+)
+_HANDED_OUT = {"AcceptanceContext", "Context", "Edit", "Guard", "ProposalContext", "Run", "Tool"}
 _MOST_PARAMETERS = 12
 
 
@@ -37,7 +41,7 @@ def sections() -> dict[str, dict[str, Any]]:
         points = distribution("agentdescent").entry_points.select(group=f"agentdescent.{group}")
         named = [p for p in points if p.name.isidentifier() and p.name not in found["The core"]]
         found[heading] = {point.name: point.load() for point in named}
-    for name in (f"agentdescent.{module}" for module in _MODULES):
+    for name in _MODULES:
         found[name] = names_of(importlib.import_module(name))
     return found
 
@@ -66,6 +70,8 @@ def _row(name: str, value: Any) -> list[str]:
         return [f"`{name}`", first_paragraph(value.__doc__ or "")]
     if not has_a_definition(value):
         is_type = type(value).__module__ in ("types", "typing", "collections.abc")
+        if get_origin(value) is Annotated:
+            return [f"`{name}`", f"The type of a checked `{get_args(value)[0].__name__}`."]
         spelt = re.sub(r"\b(?:\w+\.)+(?=\w)", "", str(value))
         return [f"`{name}`", f"The type `{spelt}`." if is_type else f"A `{type(value).__name__}`."]
     return [f"`{name}{_parameters(value)}`", _summary(value)]
@@ -92,7 +98,9 @@ def parameters_of(value: Any) -> list[inspect.Parameter]:
 
 
 def is_constructed(kind: type) -> bool:
-    """False for what is only raised, implemented or named: errors, protocols and enums."""
+    """False for what is only raised, implemented, named or received, as errors and contexts are."""
+    if kind.__name__ in _HANDED_OUT:
+        return False
     is_abstract = getattr(kind, "_is_protocol", False) or inspect.isabstract(kind)
     return not (
         is_abstract or issubclass(kind, BaseException | str) or hasattr(kind, "__members__")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,19 +25,37 @@ _COMMANDS = (
     "apply RUN_ID",
     "eval SPEC --against RUN_ID",
     "undo RUN_ID",
+    "cancel RUN_ID",
+    "resume RUN_ID",
     "campaign SPEC --dry-run",
+    "campaign SPEC --sessions 1 --rounds 1",
     "compare SPEC --algorithms descent,plain --max-calls 100 --dry-run",
     "algorithms list",
     "algorithms show gepa",
     "plugins",
+    "doctor",
+    "install opencode --dry-run --home DEMO",
+    "init PROMPT --data CASES --out NEW_SPEC",
+    "meta-campaign init --demo --out META",
+    "meta-campaign plan --spec META",
+    "archive list",
 )
+_FILES = {
+    "DEMO": ".",
+    "SPEC": "spec.json",
+    "PROMPT": "csv-totals/rules.md",
+    "CASES": "cases.jsonl",
+    "NEW_SPEC": "new.json",
+    "META": "meta.json",
+    "PAGE": "page.html",
+}
 _KEYED_BY_DATA = {"artifact", "calls_by_role", "file_changes", "knobs", "outcomes", "reasons"}
 
 
 def json_promises() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as scratch:
         demo = Path(scratch, "demo")
-        values = {"DEMO": demo, "SPEC": demo / "spec.json", "PAGE": Path(scratch, "page.html")}
+        values = {name: demo / file for name, file in _FILES.items()}
         for command in _COMMANDS:
             words = [str(values.get(word, word)) for word in command.split()]
             done = CliRunner().invoke(main, [*words, "--json", "--store", f"{scratch}/store"])
@@ -46,7 +65,7 @@ def json_promises() -> Iterator[str]:
             if words[0] == "evolve":
                 values["RUN_ID"] = reply["run_id"]
             name = " ".join(
-                word for word in command.split()[:2] if word.isalpha() and word.islower()
+                word for word in command.split()[:2] if re.fullmatch("[a-z][a-z-]*", word)
             )
             yield from (f"{name}: {key}" for key in _keys(reply))
 

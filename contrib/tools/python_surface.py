@@ -7,19 +7,38 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from types import ModuleType
+from typing import Any, get_type_hints
 
+from agentdescent import Settings
 from agentdescent.commands import options
+from agentdescent.engine.archive_view import ArchiveView
+from agentdescent.engine.context import BudgetView
 from tools.api_reference import has_a_definition, is_constructed, names_of, parameters_of, sections
 
-_TOPIC_MODULES = ("agents", "evolution", "evolvespec", "meta_demo", "parallel")
+_TOPIC_MODULES = (
+    *("agents", "dataloader", "domains.router", "evolution", "evolvespec", "meta_demo"),
+    *("orchestrator", "parallel", "worker"),
+)
+_REACHED_THROUGH = {
+    "Context.archive": ArchiveView,
+    "Context.budget": BudgetView,
+    **{f"Settings.{name}": group for name, group in get_type_hints(Settings).items()},
+}
+"""Classes with no public name, by the member that hands them out."""
+_FOR_THE_CORE = {
+    *("Edit.follows_head", "Limits.any", "Sampling.draws", "SkillOptGate.ties_pass"),
+    *("Spec.ref_keywords", "Spec.without_cases"),
+}
+"""Members with no underscore, since other modules of ours use them."""
 _NO_PROMISE = ("_", "model_", "test_")
 """Private names, pydantic's, and a contract suite's checks, to which a later version may add."""
 
 
 def python_promises() -> Iterator[str]:
     named = {
-        f"{heading if heading.startswith('agentdescent.') else 'agentdescent'}.{name}": value
+        f"{heading if heading.startswith('agentdescent') else 'agentdescent'}.{name}": value
         for heading, names in sections().items()
         for name, value in names.items()
     }
@@ -29,8 +48,20 @@ def python_promises() -> Iterator[str]:
         yield path
         if has_a_definition(value):
             yield from _definition(path, value, described)
-    for module in (f"agentdescent.{name}" for name in _TOPIC_MODULES):
-        yield from (f"{module}.{name}" for name in importlib.import_module(module).__all__)
+    for path, kind in _REACHED_THROUGH.items():
+        yield from _members(f"agentdescent.{path}", kind)
+    for name in _TOPIC_MODULES:
+        yield from _topic_names(importlib.import_module(f"agentdescent.{name}"))
+
+
+def _topic_names(module: ModuleType) -> Iterator[str]:
+    """Those that it lists, and those that its stub promises and that load."""
+    stub = Path(module.__file__ or "").with_suffix(".pyi")
+    text = stub.read_text("utf-8") if stub.exists() else ""
+    names = [*vars(module).get("__all__", ()), *re.findall(r"(?m)(\w+)(?: = .*)?$", text)]
+    for starred in re.findall(r"from (\w+) import \*", text):
+        names += importlib.import_module(starred).__all__
+    yield from (f"{module.__name__}.{name}" for name in names if hasattr(module, name))
 
 
 def _definition(path: str, value: Any, described: set[type]) -> Iterator[str]:
@@ -63,7 +94,9 @@ def _signature(path: str, value: Any) -> Iterator[str]:
 def _members(path: str, kind: type) -> Iterator[str]:
     ours = [base for base in kind.__mro__ if base.__module__.startswith("agentdescent")]
     names = {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}
-    for name in (name for name in names if not name.startswith(_NO_PROMISE)):
+    for name in names:
+        if name.startswith(_NO_PROMISE) or f"{kind.__name__}.{name}" in _FOR_THE_CORE:
+            continue
         yield f"{path}.{name}"
         member = getattr(kind, name, None)
         if inspect.isfunction(member) or inspect.ismethod(member):

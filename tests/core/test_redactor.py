@@ -36,8 +36,13 @@ def test_variables_are_masked_by_their_name_or_the_specs(monkeypatch):
     assert (redact("t0k3n%2Ft0k3n pa55-pa55"), redact.masked) == ("*** ***", True)
 
 
+def test_a_password_is_masked_even_if_it_is_a_word_or_a_number(tmp_path):
+    (tmp_path / ".env").write_text("DB_PASSWORD=correcthorse\nAPI_TOKEN=48151623421234\n")
+    assert Redactor({tmp_path: "."})("correcthorse 48151623421234") == "*** ***"
+
+
 def test_no_cut_leaves_part_of_a_key():
-    redact, text = Redactor(), f"start {KEY} {'word ' * 40}{KEY} end"
+    redact, text = Redactor(), f"start {KEY} {'word ' * 40}{KEY} Bearer {'B2' * 9} end"
     assert not any("B2" in redact(text, limit) for limit in range(len(text)))
     assert (
         redact("abcdef" + "-" * 1000 + "xyz", 9) == "abcdef [... 1,000 characters left out ...] xyz"

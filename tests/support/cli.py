@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from agentdescent import Spec, Task, evolve
 from agentdescent.cli import main
-from agentdescent.runs.documents import write_document
+from agentdescent.files.documents import write_document
 from agentdescent.runs.progress import PROGRESS, Progress
 from agentdescent.runs.store import Store
 from agentdescent.spec.job import compose

@@ -13,7 +13,7 @@ from support.sandboxing import write_files
 from support.toys import ToyModel
 
 
-class _End:
+class End:
     def __init__(self, inbox, outbox, sent):
         self._inbox, self._outbox, self._sent = inbox, outbox, sent
 
@@ -35,16 +35,16 @@ class Nearby:
     def __init__(self, workers=2, packed=lambda: None):
         self.workers, self.packed, self.lines, self.sent = workers, packed, [], []
 
-    def start(self, actors, slots):
-        with starting(Fleet(actors, shares_disk=False)) as fleet:
+    def start(self, actors, slots, seconds):
+        with starting(Fleet(actors, seconds, shares_disk=False)) as fleet:
             self.packed()
             fleet.man(self.workers, self._launch)
         return fleet
 
     def _launch(self):
         there, back = SimpleQueue(), SimpleQueue()
-        threading.Thread(target=Worker(_End(there, back, [])).serve, daemon=True).start()
-        self.lines.append(line := _End(back, there, self.sent))
+        threading.Thread(target=Worker(End(there, back, [])).serve, daemon=True).start()
+        self.lines.append(line := End(back, there, self.sent))
         return line
 
     def end_workers(self):

@@ -79,7 +79,7 @@ from agentdescent.result import (
 )
 from agentdescent.scope import Brief, Scope, current_brief, current_sample
 from agentdescent.settings import AggregatorConfig, Settings
-from agentdescent.sharing import DataParallel, Lease
+from agentdescent.sharing import DataParallel, Lease, Parallelism
 from agentdescent.spec.job import run_spec
 from agentdescent.spec.kinds import Kind, Setup
 from agentdescent.spec.model import Spec, load_spec
@@ -141,6 +141,7 @@ __all__ = [
     "Observer",
     "Output",
     "Overrides",
+    "Parallelism",
     "Param",
     "PassingCallError",
     "Patch",

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from agentdescent.candidates import Proposal
 from agentdescent.cards import Algorithm
-from agentdescent.diffs import Strategy
+from agentdescent.diffs import Diff, Strategy
 from agentdescent.engine.executor import Executor
 from agentdescent.engine.nesting import in_an_actor
 from agentdescent.engine.observers import Broadcast, Observer, RoundCallback
@@ -28,11 +28,18 @@ from agentdescent.processes import nesting_refusal
 from agentdescent.result import EvolutionResult, RoundInfo
 from agentdescent.settings import DEFAULT_ROUNDS, AggregatorConfig
 from agentdescent.sharing import Parallelism
-from agentdescent.tasks import Task
+from agentdescent.tasks import Task, tasks_from
 
 __all__ = [
-    *("Agent", "Diff", "EvolutionResult", "RoundInfo", "Strategy", "Task"),
-    *("async_evolve", "evolve", "tasks_from"),
+    "Agent",
+    "Diff",
+    "EvolutionResult",
+    "RoundInfo",
+    "Strategy",
+    "Task",
+    "async_evolve",
+    "evolve",
+    "tasks_from",
 ]
 __getattr__ = partial(exported, __name__)
 

@@ -16,10 +16,13 @@ from agentdescent.files import read_text
 from agentdescent.files.paths import user_path
 from agentdescent.files.secret_files import holds_secrets
 from agentdescent.redaction import hide_secrets, secrets_in
+from agentdescent.unseen import visible
 
 SHORTEST_SECRET = 8
 
 _MASK = "***"
+_BEARER = "Bearer "
+_SURELY_SECRET = re.compile(r"(?i)(^|_)(passw(or)?d|secret|token|(api|access|secret)_?key)$")
 _KEY_FORMS = {
     "sk": r"[-_][\w-]{20,}",
     "gsk_": r"\w{20,}",
@@ -35,16 +38,12 @@ _KEY_FORMS = {
 # Each form begins with a literal, which `re` finds fast, and only then looks behind.
 _KEY = re.compile("|".join(rf"{a}(?<![A-Za-z0-9]{a}){b}" for a, b in _KEY_FORMS.items()))
 _AFTER_A_PREFIX = [
-    re.compile(r"(Bearer )[\w.~+/=-]{16,}"),
+    re.compile(rf"({_BEARER})[\w.~+/=-]{{16,}}"),
     re.compile(r"(://)[^/?#\s@]{1,400}(?=@)"),
     re.compile(r"(=(?i:(?<=[?&_-]key=)|(?<=[?&_-]token=)|(?<=[?&]sig=)))[\w.%~+/=-]{16,}"),
 ]
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END |\Z)", re.DOTALL)
 _BASE64 = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/=]{15,}")
-_UNSEEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060\u2066-\u2069\ud800-\udfff"
-    "\ufeff\ufffe\uffff\U000e0000-\U000e007f]"
-)
 _ASSIGNMENT = re.compile(
     r"^[ \t]*(?:export )?([^\s=#]+)[ \t]*=[ \t]*[\"']?([^\s\"']+)", re.MULTILINE
 )
@@ -62,8 +61,9 @@ class Redactor:
     def __init__(
         self, folders: Mapping[Path, str] | None = None, spec: Mapping[str, object] | None = None
     ) -> None:
-        found = [*secrets_in(os.environ), *_named_in(spec), *_in_files(folders or ())]
-        secrets = {value for value in found if _may_be_secret(value)}
+        named = [value for value in _named_in(spec) if not _is_setting(value)]
+        found = [*named, *_secrets_of(os.environ), *_in_files(folders or ())]
+        secrets = {value for value in found if len(value) >= SHORTEST_SECRET}
         self._secrets = {form for s in secrets for form in (s, json.dumps(s)[1:-1], quote(s, ""))}
         places = {user_path("~"): "~", Path(sys.prefix): "<python>", **(folders or {})}
         paths = {str(p): label for p, label in places.items() if p.is_absolute() and p.name}
@@ -84,6 +84,7 @@ class Redactor:
         start = self._cleaned(whole[: head + _word(whole[head : head + _REST_OF_WORD])])[:head]
         cut = len(whole) - tail
         cut -= _word(whole[max(0, cut - _REST_OF_WORD) : cut][::-1])
+        cut -= len(_BEARER) * whole.endswith(_BEARER, 0, cut)
         opening = whole.rfind("-----BEGIN ", 0, cut)
         end = self._cleaned(whole[cut if opening < 0 else opening :])[-tail:] if tail else ""
         return f"{start} [... {len(whole) - limit:,} characters left out ...] {end}"
@@ -98,7 +99,7 @@ class Redactor:
         self.masked |= safe != text
         for place, label in self._places:
             safe = place.sub(label.replace("\\", r"\\"), safe)
-        return _UNSEEN.sub(_escaped, safe.replace("\r\n", "\n"))
+        return visible(safe)
 
     def _without_secrets(self, text: str) -> str:
         # Line by line, so that a diff keeps its shape.
@@ -111,20 +112,22 @@ class Redactor:
         return text
 
 
-def _escaped(match: re.Match[str]) -> str:
-    return match[0].encode("unicode_escape").decode()
-
-
 def _word(text: str) -> int:
     """The length of the word that the text begins with."""
     return len(text.split(None, 1)[0]) if text[:1].strip() else 0
 
 
-def _may_be_secret(value: str) -> bool:
-    """Not a number, a path or a few plain words, as in `MAX_TOKENS` or `GIT_AUTHOR_NAME`."""
+def _secrets_of(variables: Mapping[str, str]) -> Iterator[str]:
+    for name, value in variables.items():
+        for secret in secrets_in({name: value}):
+            if _SURELY_SECRET.search(name) or not _is_setting(secret):
+                yield secret
+
+
+def _is_setting(value: str) -> bool:
+    """A number, a path or a few plain words, as in `MAX_TOKENS` or `GIT_AUTHOR_NAME`."""
     is_words = len(value) < 2 * SHORTEST_SECRET and value.replace(" ", "").isalpha()
-    is_setting = is_words or value.isdigit() or (value[:1] == "/" and os.path.lexists(value))
-    return len(value) >= SHORTEST_SECRET and not is_setting
+    return is_words or value.isdigit() or (value[:1] == "/" and os.path.lexists(value))
 
 
 def _named_in(fields: object) -> Iterator[str]:
@@ -141,4 +144,4 @@ def _in_files(folders: Iterable[Path]) -> Iterator[str]:
     for file in (file for folder in folders for file in folder.glob(".*")):
         with contextlib.suppress(InputError, OSError):
             if holds_secrets(file.name) and file.is_file():
-                yield from secrets_in(dict(_ASSIGNMENT.findall(read_text(file))))
+                yield from _secrets_of(dict(_ASSIGNMENT.findall(read_text(file))))

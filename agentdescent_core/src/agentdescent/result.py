@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections import Counter
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
-
-from agentdescent.errors import InputError, describe
-from agentdescent.files import write_atomically, write_back
+from agentdescent.files import write_back
+from agentdescent.files.documents import read_document, write_document
 from agentdescent.files.paths import user_path
-
-FORMAT = 1
+from agentdescent.stats import LEVEL
 
 Verdict = Literal["improved", "worse", "unchanged", "unconfirmed"]
+Fate = Literal["kept", "dropped", "undecided", "internal"]
 
 
 @dataclass(frozen=True)
@@ -71,13 +67,12 @@ class EditReport:
     """At 95%, around `effect`. It comes from cases that the search saw, so it confirms nothing."""
     interval_kind: Literal["posterior", "paired"] | None = None
     """A card's credible interval from train rollouts, or a confidence interval from the gate."""
+    fate: Fate = "dropped"
+    """`kept`, `dropped`, `undecided`, or `internal` for a note that only the card uses."""
 
-    @property
-    def fate(self) -> str:
-        """`kept`, `dropped`, `undecided`, or `internal` for a note that only the card uses."""
+    def __post_init__(self) -> None:
         if self.kept:
-            return "kept"
-        return next((f for f in ("undecided", "internal") if self.reason.startswith(f)), "dropped")
+            object.__setattr__(self, "fate", "kept")
 
 
 @dataclass(frozen=True)
@@ -153,6 +148,8 @@ class EvolutionResult:
     baseline_reward: float | None
     final_reward: float | None
     interval: tuple[float, float] | None
+    level: float = LEVEL
+    """The interval's risk of being wrong: 5%, halved for each earlier look at a test."""
     stop_reason: str
     error: str | None
     warnings: list[str]
@@ -192,25 +189,13 @@ class EvolutionResult:
         return dict(counts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        document = {"format": FORMAT, **asdict(self)}
-        write_atomically(user_path(path), json.dumps(document, indent=1).encode())
+        write_document(user_path(path), asdict(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> EvolutionResult:
-        try:
-            document: dict[str, Any] = json.loads(user_path(path).read_bytes())
-            if document.pop("format") > FORMAT:
-                raise InputError("a newer AgentDescent wrote it. Upgrade to open it")
-            return _reader().validate_python(document)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} cannot be read as a result: {describe(error)}.") from None
+        return read_document(user_path(path), cls)
 
     def write_to(self, path: str | os.PathLike[str], *, backup: bool = True) -> Path | None:
         """Write the text to a file, or the changed files into a folder. Returns the backup."""
         content = self.rendered if self.file_changes is None else self.file_changes
         return write_back(user_path(path), content, backup=backup)
-
-
-@cache
-def _reader() -> TypeAdapter[EvolutionResult]:
-    return TypeAdapter(EvolutionResult)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agentdescent.cli.terminal import dollars
+from agentdescent.cli.terminal import confidence, dollars
 from agentdescent.result import CaseReport, EditReport, EvolutionResult
 from agentdescent.runs.progress import calls_in_words
 from agentdescent.stats import cases_to_settle
@@ -31,7 +31,8 @@ def verdict_sentence(result: EvolutionResult) -> str:
     fixed, broken = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
     sentence = (
         f"{result.verdict}: {before:.3f} -> {after:.3f} {on} "
-        f"(95% interval {low:+.3f} to {high:+.3f}; {fixed} fixed, {broken} broken)."
+        f"({confidence(result.level)} interval {low:+.3f} to {high:+.3f}; "
+        f"{fixed} fixed, {broken} broken)."
     )
     more = cases_to_settle(changes) if result.verdict == "unconfirmed" else None
     return f"{sentence} About {more} fresh cases would settle it." if more else sentence

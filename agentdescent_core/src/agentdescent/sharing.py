@@ -19,6 +19,8 @@ class Lease:
 
 
 class Parallelism(Protocol):
+    """A way to share the work between workers, for `evolve(parallel=...)`."""
+
     def leases(self, train: Sequence[Task], n_workers: int, strategy: Strategy) -> Sequence[Lease]:
         """The shares of the work. Workers take them in turn."""
 

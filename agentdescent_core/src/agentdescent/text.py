@@ -6,11 +6,13 @@ import difflib
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import lru_cache
+from typing import Any
 
 from agentdescent.errors import UnusableReply
 
+_MOST_TRIES = 200
 _OUTER = " .!?\"'"
 _THINKING = re.compile(r"\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _OPEN_THINKING = re.compile(r"\s*<(think|thinking)>")
@@ -92,3 +94,28 @@ def _glob_part(part: str) -> str:
     members = "".join(f"{re.escape(a)}-{re.escape(max(a, b))}" for a, b in ranges)
     # A folder may really be called `[id]`.
     return f"(?:{re.escape(part)}|[{'^/' * negated}{members}])"
+
+
+def fence_for(text: str) -> str:
+    """A code fence longer than any in the text, which therefore cannot close it."""
+    runs = re.findall("```+", text) if "```" in text else ()
+    return "`" * max(3, 1 + max(map(len, runs), default=0))
+
+
+def json_objects(reply: str) -> Iterator[dict[str, Any]]:
+    """The JSON objects that stand among a reply's prose, in order."""
+    decoder, start = json.JSONDecoder(strict=False), 0
+    for _ in range(_MOST_TRIES):
+        if (start := reply.find("{", start)) < 0:
+            return
+        try:
+            value, start = decoder.raw_decode(reply, start)
+            yield value
+        except (ValueError, RecursionError):
+            start += 1
+
+
+def with_line_ends_of(model: str, text: str) -> str:
+    """The text with CRLF line ends, if most of those in `model` are."""
+    mostly_crlf = 2 * model.count("\r\n") > model.count("\n")
+    return re.sub(r"\r?\n", "\r\n", text) if mostly_crlf else text

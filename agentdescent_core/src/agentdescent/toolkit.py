@@ -21,11 +21,14 @@ from agentdescent.tasks import as_text, gold_text, labels_of
 from agentdescent.templates import fill, placeholders
 from agentdescent.text import (
     digest,
+    fence_for,
+    json_objects,
     matches_glob,
     normalise,
     similarity,
     strip_fence,
     strip_thinking,
+    with_line_ends_of,
 )
 
 __all__ = [
@@ -40,6 +43,7 @@ __all__ = [
     "choices_hint",
     "describe",
     "digest",
+    "fence_for",
     "files_as_text",
     "fill",
     "gold_text",
@@ -48,6 +52,7 @@ __all__ = [
     "holds_secrets",
     "if_killed",
     "in_empty_folder",
+    "json_objects",
     "labels_of",
     "line_patches",
     "matches_glob",
@@ -65,5 +70,6 @@ __all__ = [
     "strip_thinking",
     "user_path",
     "validated",
+    "with_line_ends_of",
     "write_atomically",
 ]

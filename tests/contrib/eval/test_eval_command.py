@@ -4,7 +4,6 @@ import csv
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -51,7 +50,6 @@ def check(*words, code=0):
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
     Path("prompt.txt").write_text(START)
     write_tickets("cases.csv", 10)
     spec()
@@ -95,6 +93,55 @@ def test_a_must_pass_case_fails_any_bar():
     assert "must_pass" in check("spec.json", "--min-score", 0.1, code=1)["failures"][0]
 
 
+def test_must_pass_cases_are_scored_beside_the_sealed_ones_and_in_no_mean():
+    rows = [{"prompt": f"{5 * n} is about x", "gold": "x"} for n in range(10)]
+    spec(data={"inline": [*rows, {"prompt": "1 is about x", "gold": "x", "must_pass": True}]})
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    for chosen in (["--sealed"], ["--against", run_id]):
+        found = check("spec.json", *chosen, "--min-score", 0.5, code=1)
+        assert found["failures"] == ["These must_pass cases did not pass: 10."]
+        assert (found["score"], found["scored"], found["unanswered"]) == (1, len(CALLS) - 1, 0)
+    assert check("spec.json", "--sealed")["passed"]
+
+
+def judge(prompt):
+    return f"Score: {int('Hmm.' not in prompt)}" if "Score:" in prompt else proposer(prompt)
+
+
+def lenient(prompt):
+    return "Score: 1"
+
+
+def test_another_judge_settles_nothing_wherever_it_is_named():
+    spec(score={"rubric": "Is it right?"}, reflect=ref("judge"))
+    run_id = cli("evolve", "spec.json", "--yes", "--json").json["run_id"]
+    against = ["spec.json", "--against", run_id]
+    new = ["--data", fresh("new.csv", range(101, 111))]
+    spec(score={"rubric": "Is it right?"}, reflect=ref("lenient"))
+    assert "had another judge" in refusal("eval", *against)
+    assert "had another judge" in refusal("eval", *against, *new)
+    spec(score={"rubric": "Is it right?", "model": ref("judge")}, reflect=ref("lenient"))
+    test = check(*against, *new)["run_id"]
+    assert f"tests the result of run {run_id}" in refusal("resume", test, "--model", "openai:x")
+
+
+def test_a_test_that_is_given_more_samples_counts_as_two_looks():
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    weak = ["--against", run_id, "--data", fresh("weak.csv", range(100, 140, 5))]
+    first, again = check(*weak, code=1), check(*weak, "--repeats", 2, code=1)
+    assert (again["run_id"], len(CALLS)) == (first["run_id"], 16)
+    later = check("--against", run_id, "--data", fresh("new.csv", range(201, 221)))
+    assert [found["level"] for found in (first, again, later)] == [0.025, 0.0125, 0.00625]
+    assert "98.75% interval" in cli("show", first["run_id"]).out
+    assert check(*weak, "--repeats", 3, code=1)["level"] == 0.003125
+
+
+@pytest.mark.parametrize("address", ["nowhere", "head..corp:6379"])
+def test_a_mistyped_cluster_is_bad_input_and_no_failed_check(address):
+    assert "no cluster address" in refusal("eval", "spec.json", "--cluster", address)
+    assert cli("status", "--json").json["runs"] == []
+
+
 def test_an_unconfirmed_run_is_settled_on_fresh_cases():
     ran = cli("evolve", "spec.json", "--json").json
     run_id = ran["run_id"]
@@ -131,7 +178,7 @@ def test_an_unconfirmed_run_is_settled_on_fresh_cases():
     assert fitted["unfitted"] == {"cases": 4, "score": 1}
     assert "fitted on 6 of these 10" in fitted["warnings"][0]
     spec(score="contains")
-    assert "score is not that of" in refusal("eval", *words)
+    assert "used another scorer" in refusal("eval", *words)
 
 
 def test_a_loss_against_a_runs_record_fails():

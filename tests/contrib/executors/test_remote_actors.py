@@ -4,6 +4,7 @@ import asyncio
 import json
 import sqlite3
 import threading
+from queue import SimpleQueue
 
 import pytest
 
@@ -25,7 +26,7 @@ from agentdescent_processes.parcels import Parcels
 from support import toys
 from support.folder_agent import FolderAgent
 from support.toys import Counted, ToyModel, actors_on, judge_on, learn, tickets, timeless
-from support.workers import Nearby
+from support.workers import End, Nearby
 
 FEW = {"tasks": tickets(12, 2), "rounds": 2, "n_workers": 2}
 
@@ -232,3 +233,12 @@ def test_a_case_that_always_ends_its_worker_fails_alone_and_does_not_loop():
     unscored = [case.id for case in result.cases if case.baseline_reward is None]
     assert (unscored, len(result.cases), len(workers.lines) <= 5) == (["fatal"], 8, True)
     assert "nothing but this solve call" in " ".join(result.warnings)
+
+
+def test_waiting_for_a_first_worker_ends_with_max_seconds():
+    class Unstaffed(Nearby):
+        def _launch(self):
+            return End(SimpleQueue(), SimpleQueue(), [])
+
+    with pytest.raises(InputError, match="No worker was ready within max_seconds"):
+        learn(**FEW, executor=Unstaffed(), max_seconds=0.2)

@@ -1,3 +1,4 @@
+import json
 import re
 import tarfile
 from dataclasses import asdict
@@ -6,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from agentdescent import EditReport, GateReport, RoundInfo, VersionReport, runs
-from agentdescent.runs.progress import PROGRESS, Progress, sole_driver
+from agentdescent.runs.liveness import sole_driver
+from agentdescent.runs.progress import PROGRESS, Progress
 from support.cli import cli, refusal
 from support.reports import (
     AWKWARD,
@@ -85,7 +87,7 @@ def test_each_effect_is_drawn_on_one_scale_with_its_kind_of_interval():
         EditReport("helps", True, 0.4, "committed", (0.2, 0.6), "posterior"),
         EditReport("guessed", False, 0.2, "below-threshold"),
         EditReport("harms", False, -0.4, "it does harm", (-0.5, -0.3), "paired"),
-        EditReport("untried", False, None, "undecided when the search ended"),
+        EditReport("untried", False, None, "undecided when the search ended", fate="undecided"),
     ]
     section = report_on(stored(edits=edits)).section("edits")
     assert "helps kept committed +0.400 +0.200 to +0.600posterior" in section.text
@@ -146,6 +148,22 @@ def test_secrets_and_local_paths_stay_out(project, monkeypatch):
     assert "*** *** ./a.py <store>/runs" in page.section("diff").text
     assert not re.search(f"t0ps3cr3t|hunter2|{re.escape(str(project.parents[1]))}", page.html)
     assert "credential is masked" in cli("report", run_id).out
+
+
+@pytest.mark.parametrize("as_ref", [str, lambda line: {"ref": line, "timeout": 9}])
+def test_of_a_command_only_the_program_is_named(as_ref):
+    run_id = stored()
+    spec = runs.home() / "runs" / run_id / "spec.json"
+    agent = as_ref("command:/srv/acme/solver --host db.internal -p hunter2")
+    spec.write_text(json.dumps(json.loads(spec.read_text()) | {"agent": agent}))
+    page = report_on(run_id)
+    assert "command:solver" in page.text
+    assert not re.search("acme|internal -p|hunter2", page.html)
+
+
+def test_an_interval_is_named_by_its_own_level():
+    page = report_on(stored(level=0.0125))
+    assert page.text.count("98.75% interval") == 2
 
 
 def test_the_cases_can_be_left_out():

@@ -15,9 +15,9 @@ def test_a_run_is_driven_extended_and_read_back(server, project):
     first = runs.evolve(spec, on_start=lambda run_id: told.append((run_id, len(server.requests))))
     run_id = first["run_id"]
     assert (told, first["verdict"]) == ([(run_id, 0)], "unchanged")
-    assert runs.finish(run_id)["calls"] == first["calls"] == len(server.requests)
+    assert runs.resume_here(run_id)["calls"] == first["calls"] == len(server.requests)
 
-    extended = runs.finish(run_id, rounds=2)
+    extended = runs.resume_here(run_id, rounds=2)
     run = runs.open_run(run_id)
     assert (run.target, run.spec().evolve["rounds"]) == (project / "prompt.txt", 2)
     assert RULE in run.result().rendered

@@ -1,5 +1,6 @@
 import itertools
 import random
+import threading
 
 import pytest
 from hypothesis import given
@@ -206,3 +207,23 @@ class TestSecondLooks:
         assert look(40).verdict == "unconfirmed"
         second = look(400)  # Six wins and no loss would do at a first look.
         assert (second.verdict, self.strictness(second)) == ("unconfirmed", ["2.50%"])
+        assert second.level == 0.025
+        assert "97.5% interval" in repr(second)
+
+    def test_finishing_a_test_that_the_clock_cut_short_is_a_second_look(self, folder):
+        over = threading.Event()
+
+        def final(number):
+            if number >= 3:
+                over.wait(60)
+            return 1
+
+        def look(max_seconds):
+            keywords = {"max_seconds": max_seconds, "repo_path": folder, "rounds": 1}
+            return on_sealed_cases(lambda i: 0, final, **keywords)
+
+        first = look(2)
+        over.set()
+        assert (first.level, first.verdict) == (0.05, "unconfirmed")
+        assert first.interval
+        assert [look(600).level, look(700).level] == [0.025, 0.025]

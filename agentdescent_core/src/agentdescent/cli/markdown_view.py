@@ -16,6 +16,7 @@ from agentdescent.runs.progress import Progress, calls_in_words
 from agentdescent.runs.reading import Run
 from agentdescent.runs.reports import standing
 from agentdescent.runs.store import StoredRun
+from agentdescent.text import fence_for
 
 MOST_KEPT = 20
 MOST_WARNINGS = 10
@@ -58,7 +59,7 @@ def _state(progress: Progress, result: EvolutionResult | None, redact: Redactor)
 def _diff(diff: str) -> Iterator[str]:
     shown = diff[:LONGEST_DIFF]
     if shown:
-        fence = "`" * max(3, _most_backticks(shown) + 1)
+        fence = fence_for(shown)
         yield f"{fence}diff\n{shown}\n{fence}"
     if shown != diff:
         yield f"The diff goes on for {len(diff) - len(shown):,} more characters."

@@ -11,11 +11,12 @@ from rich.console import Console
 
 from agentdescent.cli import snapshot_view
 from agentdescent.cli.painting import Painter, can_paint
-from agentdescent.cli.terminal import one_line, visible
+from agentdescent.cli.terminal import one_line
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.snapshots import Snapshot
 from agentdescent.result import RoundInfo
 from agentdescent.runs.progress import change_kept
+from agentdescent.unseen import visible
 
 TICK = 0.25
 LINES_PER_BUDGET = 10

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from agentdescent.cli.terminal import dollars, one_line, visible
+from agentdescent.cli.terminal import dollars, one_line
 from agentdescent.engine.snapshots import Snapshot
 from agentdescent.runs.progress import calls_in_words
+from agentdescent.unseen import visible
 
 BAR, NARROWEST_FOR_BARS, LABEL = 20, 60, 8
 EDITS_SHOWN = 3

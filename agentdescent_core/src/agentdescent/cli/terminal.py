@@ -7,7 +7,6 @@ import functools
 import io
 import json
 import os
-import re
 import shlex
 import sys
 import warnings
@@ -21,8 +20,8 @@ from rich.table import Table
 from rich.text import Text
 
 from agentdescent.errors import AgentDescentError, InputError, RunWarning, describe
+from agentdescent.unseen import visible
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _PIPED_WIDTH = 10_000
 
@@ -34,16 +33,15 @@ store_option = click.option(
 )
 
 
-def visible(value: object) -> str:
-    """Control characters as their escapes, such as `\\x1b`."""
-    text = str(value).replace("\r\n", "\n")
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
 def one_line(value: object, width: int = 80) -> str:
     """A value on one line, cut to the width."""
     text = " ".join(str(value).split())
     return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def confidence(level: float) -> str:
+    """A result's `level` as the share that names its interval, such as `95%`."""
+    return f"{100 * (1 - level):.10g}%"
 
 
 def dollars(amount: float) -> str:

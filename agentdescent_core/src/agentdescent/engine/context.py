@@ -380,6 +380,8 @@ class Context:
 class ProposalContext(Context):
     """The context after one worker's rollouts."""
 
+    rollouts: Sequence[Rollout]
+
     def __init__(self, services: Services, rollouts: Sequence[Rollout]) -> None:
         super().__init__(services)
         self.rollouts = rollouts
@@ -393,6 +395,10 @@ class ProposalContext(Context):
 
 class AcceptanceContext(Context):
     """The context for one decision. `siblings` are all of this merge's candidates."""
+
+    candidate: Candidate
+    parent: Candidate
+    siblings: Sequence[Candidate]
 
     def __init__(
         self,

@@ -12,8 +12,11 @@ from agentdescent.scope import SCOPE, WORKING, Scope
 class Executor(Protocol):
     """Where a run's actors are called, such as threads or worker processes."""
 
-    def start(self, actors: Mapping[str, Callable[..., Any]], slots: int) -> Crew:
-        """Get ready for one run, or raise `InputError`. `actors` are named as in `evolve()`."""
+    def start(self, actors: Mapping[str, Callable[..., Any]], slots: int, seconds: float) -> Crew:
+        """Get ready for one run within `seconds`, which may be infinite, or raise `InputError`.
+
+        `actors` are named as in `evolve()`.
+        """
 
 
 class Crew(Protocol):
@@ -36,7 +39,7 @@ class Threads:
     def __init__(self) -> None:
         self._loop = ActorLoop()
 
-    def start(self, actors: Mapping[str, Callable[..., Any]], slots: int) -> Crew:
+    def start(self, actors: Mapping[str, Callable[..., Any]], slots: int, seconds: float) -> Crew:
         self._loop.watch_the_callers()
         return self
 

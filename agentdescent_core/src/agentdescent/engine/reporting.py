@@ -31,6 +31,7 @@ def build_result(
         baseline_reward=finding.baseline,
         final_reward=finding.final,
         interval=finding.interval,
+        level=finding.level,
         stop_reason=stop_reason,
         error=error,
         warnings=[*warnings, *finding.warnings, *_failures(run)],

@@ -11,8 +11,9 @@ from statistics import NormalDist, fmean
 from agentdescent.candidates import Candidate, Edit
 from agentdescent.engine.drafting import changes_in
 from agentdescent.engine.evaluator import Question
+from agentdescent.engine.rounds import UNDECIDED
 from agentdescent.engine.services import Services
-from agentdescent.result import EditReport, VersionReport
+from agentdescent.result import EditReport, Fate, VersionReport
 from agentdescent.stats import FEWEST_TO_CONFIRM, LEVEL, paired_interval
 
 LONGEST_CHANGE = 300
@@ -31,15 +32,17 @@ def edit_reports(run: Services, final: Candidate) -> list[EditReport]:
     )
     reports = []
     for edit in {edit.text: edit for edit in furthest}.values():
-        reason = edit.reason or "undecided when the search ended"
+        reason = edit.reason or UNDECIDED
         if edit.id in undone:
             reason = "committed, then taken back: later rollouts did better without it"
         elif edit.status == "committed" and edit not in kept:
             reason = "admitted, on a branch that is not the result"
         if (text := _shown_text(run, edit)) is None:
-            reports.append(EditReport(edit.text, False, None, INTERNAL))
+            reports.append(EditReport(edit.text, False, None, INTERNAL, fate="internal"))
         else:
-            reports.append(_measured(run, edit, EditReport(text, edit in kept, None, reason)))
+            fate: Fate = "undecided" if reason == UNDECIDED else "dropped"
+            report = EditReport(text, edit in kept, None, reason, fate=fate)
+            reports.append(_measured(run, edit, report))
     return sorted(reports, key=lambda report: (not report.kept, report.fate == "internal"))
 
 

@@ -17,6 +17,8 @@ IDLE_ROUNDS = 25
 IDLE_PASSES = 3
 """A search that has needed no call for so many rounds, and passes over train, has converged."""
 
+UNDECIDED = "undecided when the search ended"
+
 
 class Rounds:
     def __init__(self, services: Services, steps: Steps) -> None:
@@ -99,7 +101,7 @@ class Rounds:
             progress.round -= earlier is not None
             self._record(earlier)
             self._unannounced = True
-        run.pool.close(steps.ctx.pending, "dropped", "undecided when the search ended")
+        run.pool.close(steps.ctx.pending, "dropped", UNDECIDED)
         progress.stop_reason, progress.stopped_under = run.stopping, self._limits
         run.checkpoint()
         if self._unannounced:

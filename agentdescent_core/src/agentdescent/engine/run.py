@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
@@ -11,6 +12,7 @@ from agentdescent.candidates import Candidate
 from agentdescent.engine.context import Context
 from agentdescent.engine.drivers import BarrierFree, in_rounds
 from agentdescent.engine.executor import Crew, Executor
+from agentdescent.engine.journal_facts import spent_seconds
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.opening import measure_start
 from agentdescent.engine.reporting import build_result
@@ -34,7 +36,7 @@ def execute(
 ) -> EvolutionResult:
     with ExitStack() as stack:
         started = time.monotonic()
-        crew = stack.enter_context(closing(_crew(plan, executor)))
+        crew = stack.enter_context(closing(_crew(plan, executor, repo_path)))
         storage = stack.enter_context(open_storage(repo_path, _identity(plan) if repo_path else {}))
         services = Services(plan, storage, crew, observer)
         stack.enter_context(closing(services.dispatcher))
@@ -53,10 +55,12 @@ def execute(
     return result
 
 
-def _crew(plan: Plan, executor: Executor) -> Crew:
+def _crew(plan: Plan, executor: Executor, repo_path: Path | None) -> Crew:
     actors = {name: getattr(plan.actors, name) for name in ("run", "reward", "propose", "oracle")}
     given = {name: actor for name, actor in actors.items() if actor is not None}
-    return executor.start(given, plan.settings.workers.slots)
+    spent = spent_seconds(repo_path) if repo_path else 0.0
+    left = max(0.0, (plan.settings.limits.max_seconds or math.inf) - spent)
+    return executor.start(given, plan.settings.workers.slots, left)
 
 
 class Run:

@@ -15,8 +15,11 @@ from agentdescent.errors import InputError
 if TYPE_CHECKING:
     from agentdescent.engine.repository import Repository
 
+LEDGER = "ledger"
+"""Its name in a stored run's folder."""
 JOURNAL = "journal.sqlite"
 DRIVER_LOCK = "driver"
+"""With no `.lock`, since files of that name are git's, and are cleared after a crash."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Finding:
     cases: Sequence[CaseReport] = ()
     warnings: list[str] = field(default_factory=list)
     gate: GateReport | None = None
+    level: float = LEVEL
 
 
 def unmeasured(start: Candidate, final: Candidate, *warnings: str) -> Finding:
@@ -60,9 +61,11 @@ def leave_sealed(run: Services, final: Candidate) -> Finding:
 def open_test(run: Services, final: Candidate) -> Finding:
     start = run.archive[0]
     changed = final.key != start.key
-    level = _level_of_look(run, final) if changed else LEVEL
+    level = _level_of_look(run, final, len(run.gate.test)) if changed else LEVEL
     run.observer.on_note("scoring the sealed test")
     reached = _score(run, start, final)
+    if changed and 0 < len(reached) < len(run.gate.test):
+        level = _level_of_part(run, final, len(reached))
     run.checkpoint()
 
     cases = [_report(run, task, start, final) for task in reached]
@@ -83,17 +86,27 @@ def open_test(run: Services, final: Candidate) -> Finding:
         low = min(low, 0.0)
         warnings.append(_SAW_TEST)
     verdict: Verdict = "improved" if low > 0 else "worse" if high < 0 else "unconfirmed"
-    return Finding(verdict, baseline, reward, (low, high), cases, warnings)
+    return Finding(verdict, baseline, reward, (low, high), cases, warnings, level=level)
 
 
-def _level_of_look(run: Services, final: Candidate) -> float:
+def _level_of_look(run: Services, final: Candidate, cases: int) -> float:
     """Another candidate is another look. So is the same one on more cases or samples."""
-    looks = run.progress.looks
-    look = f"{final.key} on {len(run.gate.test)} x {run.settings.sampling.repeats}"
+    looks, look = run.progress.looks, _look(run, final, cases)
     if look not in looks:
         looks.append(look)
         run.checkpoint()
     return LEVEL / 2.0 ** (run.settings.sampling.earlier_looks + looks.index(look))
+
+
+def _level_of_part(run: Services, final: Candidate, reached: int) -> float:
+    """A test that was cut short shows a verdict too, so finishing it later is another look."""
+    if run.progress.looks[-1] == _look(run, final, len(run.gate.test)):
+        run.progress.looks.pop()
+    return _level_of_look(run, final, reached)
+
+
+def _look(run: Services, final: Candidate, cases: int) -> str:
+    return f"{final.key} on {cases} x {run.settings.sampling.repeats}"
 
 
 def _score(run: Services, start: Candidate, final: Candidate) -> list[Task]:

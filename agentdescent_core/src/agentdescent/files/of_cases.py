@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from agentdescent.errors import DataError, FatalCallError
 from agentdescent.files.encoding import decoded
 from agentdescent.files.office import office_text
 from agentdescent.tasks import Task
+from agentdescent.text import fence_for
 
 MOST_SHOWN = 20
 _NAMES_LISTED = 1000
@@ -95,6 +95,5 @@ def _clipped(text: str, most: int) -> str:
 
 
 def _fenced(text: str) -> str:
-    """The fence is longer than any in the text, which therefore cannot close it."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
+    fence = fence_for(text)
     return "\n".join([fence, text.removesuffix("\n"), fence])

@@ -119,7 +119,7 @@ class Hooks:
 
     @hookspec
     def tools(self) -> Mapping[str, object]:
-        """MCP tools that `mcp --advanced` adds, each made by `agentdescent_mcp.tool`.
+        """MCP tools that `mcp --advanced` adds, each made by `agentdescent_mcp.tools.tool`.
 
         Group `agentdescent.tools`.
         """

@@ -7,9 +7,9 @@ with `InputError`. `store` is a folder, by default `home()`. Plugins import noth
 user's modules and change the working directory. A server gives each such call its own process.
 """
 
+from agentdescent.files.documents import read_document, write_document
 from agentdescent.runs.catalog import describe_algorithm, list_algorithms
 from agentdescent.runs.demos import demo
-from agentdescent.runs.documents import read_document, write_document
 from agentdescent.runs.measuring import confirm, read_cases, score
 from agentdescent.runs.operations import (
     apply,
@@ -17,8 +17,8 @@ from agentdescent.runs.operations import (
     diagnose,
     doctor,
     evolve,
-    finish,
     resume,
+    resume_here,
     show,
     start,
     status,
@@ -27,6 +27,7 @@ from agentdescent.runs.operations import (
 from agentdescent.runs.planning import draft_spec, plan
 from agentdescent.runs.reading import Run, applied_paths, open_run
 from agentdescent.runs.sequels import evolve_from, export, verify_since
+from agentdescent.runs.stopping import hearing_requests
 from agentdescent.runs.store import home
 from agentdescent.spec.confinement import confined_reads, readable
 
@@ -45,7 +46,7 @@ __all__ = [
     "evolve",
     "evolve_from",
     "export",
-    "finish",
+    "hearing_requests",
     "home",
     "list_algorithms",
     "open_run",
@@ -54,6 +55,7 @@ __all__ = [
     "read_document",
     "readable",
     "resume",
+    "resume_here",
     "score",
     "show",
     "start",

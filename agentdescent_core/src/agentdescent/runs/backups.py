@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agentdescent.errors import InputError
+from agentdescent.files.documents import read_document, write_document
 from agentdescent.files.secret_files import remove_secrets
 from agentdescent.files.swapping import recover, sole_writer
 from agentdescent.files.versions import Version, read_version, write_version
-from agentdescent.runs.documents import read_document, write_document
 from agentdescent.runs.store import Store
 
 _RECORD = "apply.json"

@@ -8,8 +8,9 @@ from typing import Any
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.snapshots import Snapshot
 from agentdescent.result import Usage
-from agentdescent.runs.progress import STOP_REQUESTS, read_progress
+from agentdescent.runs.progress import read_progress
 from agentdescent.runs.reports import status
+from agentdescent.runs.stopping import STOP_REQUESTS
 from agentdescent.runs.store import StoredRun
 
 POLL = 0.1

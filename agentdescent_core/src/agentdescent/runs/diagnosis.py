@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from agentdescent.cli.terminal import confidence
 from agentdescent.plugins.registry import registry
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.progress import Progress, calls_in_words
@@ -76,11 +77,11 @@ def confirmation_in_words(test: Mapping[str, Any]) -> str:
         return (
             f"Run {test['run_id']}, a test on fresh cases, has no verdict: it is {test['state']}."
         )
-    (low, high), share = test["interval"], 100 * (1 - test["level"])
+    low, high = test["interval"]
     return (
         f"Later, on {test['cases']} fresh cases, {test['verdict']}: "
         f"{test['baseline_reward']:.3f} -> {test['final_reward']:.3f} "
-        f"({share:g}% interval {low:+.3f} to {high:+.3f}; run {test['run_id']})."
+        f"({confidence(test['level'])} interval {low:+.3f} to {high:+.3f}; run {test['run_id']})."
     )
 
 

@@ -7,16 +7,13 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from agentdescent.engine.journal_facts import journalled_calls
 from agentdescent.engine.observers import Observer
 from agentdescent.errors import AgentDescentError, InputError, describe
 from agentdescent.result import EvolutionResult
-from agentdescent.runs.progress import (
-    Progress,
-    State,
-    earlier_progress,
-    journalled_calls,
-    sole_driver,
-)
+from agentdescent.runs.liveness import sole_driver
+from agentdescent.runs.looks import looks_elsewhere
+from agentdescent.runs.progress import Progress, State, earlier_progress
 from agentdescent.runs.recorder import Recorder
 from agentdescent.runs.reports import is_complete, summary
 from agentdescent.runs.resuming import ready_job
@@ -74,7 +71,7 @@ def to_the_end(
 
 
 def _result_of(run: StoredRun, job: Job, observers: Sequence[Observer]) -> EvolutionResult:
-    looks = job.plan.settings.sampling.earlier_looks + len(run.confirmations())
+    looks = looks_elsewhere(run)
     # Programs and the user's own code see the spec's folder, wherever `resume` was typed.
     with contextlib.chdir(job.spec.base):
         try:

@@ -19,9 +19,10 @@ from agentdescent.engine.observers import Observer
 from agentdescent.errors import InputError
 from agentdescent.files.versions import LONE_FILE, Version, write_version
 from agentdescent.runs.driving import OnStart, to_the_end
-from agentdescent.runs.progress import own_looks
+from agentdescent.runs.looks import all_looks
 from agentdescent.runs.reports import result_files
 from agentdescent.runs.store import Store, StoredRun
+from agentdescent.settings import Limits
 from agentdescent.spec.case_identity import cases_digest
 from agentdescent.spec.data import Cases
 from agentdescent.spec.hiding import with_hidden
@@ -31,6 +32,8 @@ from agentdescent.spec.preview import preview
 from agentdescent.splits import unseen
 from agentdescent.stats import FEWEST_TO_CONFIRM, LEVEL
 from agentdescent.tasks import Task
+
+_MAY_CHANGE = (*Limits.model_fields, "executor", "max_wait", "repeats")
 
 
 def read_cases(spec: Spec, *, sealed: bool = False) -> list[Task]:
@@ -86,9 +89,15 @@ def confirm(
         if test is None:
             test = _stored(Store(store), run, job, result)
             run.add_confirmation(test)
-    limits = job.plan.settings.limits.budgets
-    is_changed = any(test.spec().evolve.get(name) != value for name, value in limits.items())
-    return to_the_end(test, limits if is_changed else {}, observers, on_start)
+    return to_the_end(test, _changes(test, job), observers, on_start)
+
+
+def _changes(test: StoredRun, job: Job) -> dict[str, Any]:
+    """What is asked of a test now, that was not when it began."""
+    before, now = ({"executor": "threads", **s.evolve} for s in (test.spec(), job.pinned_spec()))
+    return {
+        name: now[name] for name in _MAY_CHANGE if now.get(name) not in (None, before.get(name))
+    }
 
 
 def _on_the_runs_copy(spec: Spec, run: StoredRun) -> Spec:
@@ -106,15 +115,13 @@ def _next_look(
     run: StoredRun, offered: Sequence[Task], result: Version
 ) -> tuple[list[Task], int, StoredRun | None]:
     """The fresh cases, how many looks came before, and the test of them that exists already."""
-    fresh, looks = unseen(offered, run.cases().all), own_looks(run.folder)
-    looks += run.spec().evolve.get("earlier_looks", 0)
+    fresh, looks = unseen(offered, run.cases().all), all_looks(run)
     for test in run.confirmations():
         if test.is_listed:
             used = test.cases().all
             if cases_digest(used) == cases_digest(fresh) and test.candidate() == result:
                 return fresh, test.spec().evolve["earlier_looks"], test
             fresh = unseen(fresh, used)
-        looks += 1
     needed = FEWEST_TO_CONFIRM + looks  # Each look halves the level, as each case does the p-value.
     if len(fresh) < needed:
         raise InputError(

@@ -48,11 +48,16 @@ def evolve(
     return to_the_end(Store(store).create(job), {}, observers, on_start)
 
 
-def finish(
-    run_id: str, *, observers: Sequence[Observer] = (), store: Path | None = None, **limits: Any
+def resume_here(
+    run_id: str,
+    *,
+    observers: Sequence[Observer] = (),
+    on_start: OnStart | None = None,
+    store: Path | None = None,
+    **limits: Any,
 ) -> dict[str, Any]:
     """As `resume`, but here and to the end, on the main thread. Returns what `show` does."""
-    return to_the_end(Store(store).get(run_id, or_unstarted=True), limits, observers, None)
+    return to_the_end(Store(store).get(run_id, or_unstarted=True), limits, observers, on_start)
 
 
 def status(

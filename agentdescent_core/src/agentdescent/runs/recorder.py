@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import _thread
 import contextlib
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +11,11 @@ from typing import Any
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.snapshots import Snapshot
 from agentdescent.errors import InputError
+from agentdescent.files.documents import write_document
 from agentdescent.result import Grade, RoundInfo
-from agentdescent.runs.documents import write_document
-from agentdescent.runs.progress import PROGRESS, STOP_REQUESTS, Progress
+from agentdescent.runs.progress import PROGRESS, Progress
+from agentdescent.runs.stopping import hearing_requests
 
-TICK = 0.2
 ROUNDS_KEPT = 50
 
 
@@ -27,7 +24,6 @@ class Recorder(Observer):
         self.progress = progress
         self._folder = folder
         self._saved: dict[str, Any] = {}
-        self._ended = threading.Event()
         self._look: Callable[[], Snapshot] | None = None
 
     def on_start(self, look: Callable[[], Snapshot]) -> None:
@@ -57,49 +53,15 @@ class Recorder(Observer):
             write_document(self._folder / PROGRESS, fields)
             self._saved = fields
 
-    @contextlib.contextmanager
-    def listening(self) -> Iterator[None]:
-        thread = threading.Thread(target=self._listen, daemon=True)
-        with _signals_as_ctrl_c():
-            thread.start()
-            try:
-                yield
-            finally:
-                self._ended.set()
-                thread.join()
+    def listening(self) -> contextlib.AbstractContextManager[None]:
+        return hearing_requests(self._folder, self._save_if_possible)
 
-    def _listen(self) -> None:
-        heard = 0
-        while not self._ended.wait(TICK):
-            with contextlib.suppress(InputError):  # A full disk must not make the run deaf.
-                self.save()
-            if heard < sum((self._folder / name).exists() for name in STOP_REQUESTS):
-                heard += 1
-                _press_ctrl_c()
+    def _save_if_possible(self) -> None:
+        with contextlib.suppress(InputError):  # A full disk must not make the run deaf.
+            self.save()
 
 
 def _in_whole_seconds(now: Snapshot) -> Snapshot:
     """So that a run which only waits is not written anew at every tick."""
     left = now.seconds_left and now.seconds_left // 1
     return replace(now, usage=replace(now.usage, seconds=now.usage.seconds // 1), seconds_left=left)
-
-
-def _press_ctrl_c(*_: object) -> None:
-    if hasattr(signal, "pthread_kill"):
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-    else:
-        _thread.interrupt_main()
-
-
-@contextlib.contextmanager
-def _signals_as_ctrl_c() -> Iterator[None]:
-    # A shell starts background jobs with SIGINT ignored, and `nohup` does that to SIGHUP.
-    handlers: dict[int, Any] = {signal.SIGINT: signal.default_int_handler}
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number is not None and signal.getsignal(number) == signal.SIG_DFL:
-            handlers[number] = _press_ctrl_c
-    with contextlib.ExitStack() as stack:
-        for number, handler in handlers.items():
-            stack.callback(signal.signal, number, signal.signal(number, handler))
-        yield

@@ -66,12 +66,13 @@ def confirmations(run: StoredRun) -> list[dict[str, Any]]:
 def _confirmation(run: StoredRun) -> dict[str, Any]:
     progress, result = standing(run)
     keys = ("verdict", "baseline_reward", "final_reward", "interval")
+    planned = LEVEL / 2 ** run.spec().evolve.get("earlier_looks", 0)
     return {
         "run_id": run.id,
         "state": progress.state,
         **{key: getattr(result, key, None) for key in keys},
         "cases": len(result.cases) if result else 0,
-        "level": LEVEL / 2 ** run.spec().evolve.get("earlier_looks", 0),
+        "level": result.level if result and result.interval else planned,
     }
 
 

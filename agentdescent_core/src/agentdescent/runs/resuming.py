@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from agentdescent.engine.budget import JUDGE, SOLVE
+from agentdescent.engine.journal_facts import has_answered, journalled_calls
 from agentdescent.errors import InputError
-from agentdescent.runs.progress import has_answered, journalled_calls
 from agentdescent.runs.store import Store, StoredRun, home
 from agentdescent.spec.job import Job
 from agentdescent.spec.model import Spec
@@ -105,14 +105,15 @@ def _is_judged(spec: Spec) -> bool:
 def _mixed_role(run: StoredRun, before: Spec, job: Job) -> str | None:
     """The proposer may always change: no score depends on who wrote an edit."""
     is_new_solver = job.setup.solves_with_agent and _what(before.agent) != _what(job.spec.agent)
+    is_new_judge = _what(before.judge) != _what(job.spec.judge)
+    if (is_new_solver or is_new_judge) and (tested := run.origin().confirms):
+        raise InputError(
+            f"Run {run.id} tests the result of run {tested}, which another solver or judge would "
+            "not settle. Resume it with the models that it has."
+        )
     if is_new_solver and has_answered(run.folder, SOLVE):
         return "model"
-    is_new_judge = _is_judged(before) and _what(_judge(before)) != _what(_judge(job.spec))
     return "judge" if is_new_judge and has_answered(run.folder, JUDGE) else None
-
-
-def _judge(spec: Spec) -> Any:
-    return spec.score.get("model") or spec.reflect or spec.agent
 
 
 def _what(ref: Any) -> dict[str, Any]:

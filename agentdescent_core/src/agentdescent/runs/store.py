@@ -10,13 +10,14 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from agentdescent.engine.storage import LEDGER
 from agentdescent.errors import InputError, choices_hint
 from agentdescent.files import write_atomically
+from agentdescent.files.documents import read_document, write_document
 from agentdescent.files.paths import user_path
 from agentdescent.files.secret_files import link_secrets
 from agentdescent.files.versions import LONE_FILE, Content, Version, read_version, write_version
 from agentdescent.result import EvolutionResult
-from agentdescent.runs.documents import read_document, write_document
 from agentdescent.runs.progress import PROGRESS
 from agentdescent.spec.data import Cases
 from agentdescent.spec.job import Job, compose
@@ -54,7 +55,7 @@ class StoredRun:
 
     @property
     def ledger(self) -> Path:
-        return self.folder / "ledger"
+        return self.folder / LEDGER
 
     @property
     def log(self) -> Path:

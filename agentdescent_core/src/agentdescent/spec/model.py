@@ -170,6 +170,13 @@ class Spec(_Part):
         return Spec.of({**self.fields(), **given, "evolve": self.evolve | keywords}, self._base)
 
     @property
+    def judge(self) -> Any:
+        """The ref of the model that grades by the rubric, or `None` if there is no rubric."""
+        if not (isinstance(self.score, Mapping) and "rubric" in self.score):
+            return None
+        return self.score.get("model") or self.reflect or self.agent
+
+    @property
     def settings(self) -> dict[str, Any]:
         return {
             name: value
@@ -186,7 +193,7 @@ class Spec(_Part):
 
 def load_spec(path: str | os.PathLike[str]) -> Spec:
     """Read a spec from a JSON file, or raise `SpecError`."""
-    file = Path(path)
+    file = user_path(path)
     try:
         fields = json.loads(read_text(file), object_pairs_hook=_without_repeats)
         return Spec.of(fields, file.parent)

@@ -6,10 +6,11 @@ import click
 
 from agentdescent.cli.markdown_view import as_markdown
 from agentdescent.cli.running import report
-from agentdescent.cli.terminal import Terminal, visible, with_terminal
+from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.errors import InputError
 from agentdescent.runs.reports import standing, summary
 from agentdescent.runs.store import Store
+from agentdescent.unseen import visible
 
 
 @click.command()

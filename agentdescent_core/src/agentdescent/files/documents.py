@@ -1,4 +1,4 @@
-"""The store's JSON files. Each carries the number of its format."""
+"""Stored JSON files. Each carries the number of its format."""
 
 from __future__ import annotations
 
@@ -12,21 +12,19 @@ from pydantic import TypeAdapter
 from agentdescent.errors import InputError, describe
 from agentdescent.files import write_atomically
 
-FORMAT = 1
-
 T = TypeVar("T")
 
 
-def write_document(path: Path, fields: Mapping[str, Any]) -> None:
-    """Write a JSON object with a format version, atomically."""
-    write_atomically(path, json.dumps({"format": FORMAT, **fields}, indent=1).encode())
+def write_document(path: Path, fields: Mapping[str, Any], *, version: int = 1) -> None:
+    """Write a JSON object atomically, with the `version` of its format."""
+    write_atomically(path, json.dumps({"format": version, **fields}, indent=1).encode())
 
 
-def read_document(path: Path, shape: type[T]) -> T:
-    """The file as an instance of the dataclass `shape`."""
+def read_document(path: Path, shape: type[T], *, version: int = 1) -> T:
+    """The file as an instance of the dataclass `shape`. A format above `version` is refused."""
     try:
         fields = json.loads(path.read_bytes())
-        if fields.pop("format") > FORMAT:
+        if fields.pop("format") > version:
             raise InputError("a newer AgentDescent wrote it. Upgrade to open it")
         if shape not in _READERS:
             _READERS[shape] = TypeAdapter(shape)

@@ -1,0 +1,41 @@
+"""Single facts from a stored run's journal, which another process may be writing."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from agentdescent.engine.storage import JOURNAL, LEDGER
+
+
+def journalled_calls(folder: Path) -> int:
+    """Every call that was begun. After a crash, `progress.json` may lag behind this."""
+    return int(_from_journal(folder / LEDGER, "SELECT count(*) FROM calls WHERE counted") or 0)
+
+
+def has_answered(folder: Path, role: str) -> bool:
+    """Whether any call in that role, such as `solve`, gave an answer."""
+    query = "SELECT 1 FROM calls WHERE role = ? AND counted AND ended AND error IS NULL LIMIT 1"
+    return bool(_from_journal(folder / LEDGER, query, role))
+
+
+def own_looks(folder: Path) -> int:
+    """How many times the run has opened its sealed test."""
+    stored = _from_journal(folder / LEDGER, "SELECT value FROM latest WHERE name = 'progress'")
+    return len(json.loads(stored)["looks"]) if stored else 0
+
+
+def spent_seconds(ledger: Path) -> float:
+    return float(_from_journal(ledger, "SELECT value FROM latest WHERE name = 'seconds'") or 0)
+
+
+def _from_journal(ledger: Path, query: str, *values: str) -> Any:
+    uri = f"{(ledger.absolute() / JOURNAL).as_uri()}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as journal:
+            return (journal.execute(query, values).fetchone() or [None])[0]
+    except sqlite3.Error:
+        return None
