@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import tempfile
@@ -24,6 +25,12 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--short"):
         items[:] = [item for item in items if item.get_closest_marker("short")]
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage would walk every test and every SDK again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -43,7 +43,7 @@ def test_every_example_passes_its_own_tests_with_no_warning():
     folders = [plugin["path"] for plugin in written]
     path = os.pathsep.join(map(as_if_installed, folders))
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-v", "-W", "error", *folders],
+        [sys.executable, "-m", "pytest", "-v", "-W", "error", "--basetemp=scratch", *folders],
         env=os.environ | {"PYTHONPATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
