@@ -19,12 +19,14 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--short", action="store_true", help="only the tests marked short")
+    parser.addoption(
+        "--short", action="store_true", help="of the slow tests, only those that CI runs"
+    )
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--short"):
-        items[:] = [item for item in items if item.get_closest_marker("short")]
+        items[:] = [item for item in items if any(map(item.get_closest_marker, ("short", "long")))]
 
 
 def pytest_collection_finish():

@@ -11,6 +11,10 @@ from support.recorded_sandbox import recorded_sandbox
 from support.sandboxing import skip_if_unconfined
 
 CARDS = algorithms.names()
+RUN_PROGRAMS = {
+    *("absolute_zero", "adas", "aflow", "agent0", "dgm", "era", "genesis", "godel_agent"),
+    *("gskill", "openevolve", "sica", "skillweaver", "voyager"),
+}
 
 
 class ShippedCard(AlgorithmContract):
@@ -26,7 +30,13 @@ class ShippedCard(AlgorithmContract):
             return super().run(**keywords)
 
 
-globals().update(suites(ShippedCard, CARDS))
+@pytest.mark.long
+class CardThatRunsPrograms(ShippedCard):
+    pass
+
+
+globals().update(suites(ShippedCard, sorted(set(CARDS) - RUN_PROGRAMS)))
+globals().update(suites(CardThatRunsPrograms, sorted(RUN_PROGRAMS)))
 
 
 @pytest.mark.parametrize("name", sorted(set(CARDS) - {"descent", "plain"}))

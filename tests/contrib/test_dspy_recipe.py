@@ -54,7 +54,7 @@ def in_fields(request):
     if "<EDITS>" in request.prompt:
         return answer(request)
     fields = ("notes", "plan", "team")
-    return "\n".join(f"[[ ## {field} ## ]]\n{answer(request)}" for field in fields)
+    return "\n".join(f"<{field}>\n{answer(request)}\n</{field}>" for field in fields)
 
 
 @pytest.mark.short

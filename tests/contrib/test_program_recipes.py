@@ -57,6 +57,7 @@ def test_era_fits_on_four_fifths_and_never_shows_a_program_the_other_targets(run
 
 
 @needs_sandbox
+@pytest.mark.long
 def test_dgm_scores_exercises_by_their_tests(run, tmp_path):
     for n in range(4):
         files = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agentdescent import load_spec, runs
+from agentdescent import InputError, load_spec, runs
 from agentdescent_sandbox.running import Confinement, run_sandboxed, sandbox_problem
 
 _PROBLEM = sandbox_problem(Confinement())
@@ -16,9 +16,15 @@ needs_sandbox = pytest.mark.skipif(_PROBLEM is not None, reason=str(_PROBLEM))
 
 def skip_if_unconfined(spec_file):
     """For a card's demo, which may or may not run code."""
-    spec = load_spec(spec_file)
-    if _PROBLEM and (runs.plan(spec)["programs"] or "gskill" in spec_file.read_text()):
+    if _PROBLEM and _runs_code(spec_file):
         pytest.skip(_PROBLEM)
+
+
+def _runs_code(spec_file):
+    try:
+        return runs.plan(load_spec(spec_file))["programs"] or "gskill" in spec_file.read_text()
+    except InputError as error:
+        return "needs a sandbox" in str(error)
 
 
 def run_python(source, *, site=False, stdin="", model=None, collect=False, **limits):

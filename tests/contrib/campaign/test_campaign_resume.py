@@ -112,6 +112,7 @@ def test_a_session_with_no_working_proposer_stops_the_campaign_but_not_for_good(
     assert (report.stopped_reason, report.verdict) == ("sessions", "unchanged")
 
 
+@pytest.mark.long
 def test_over_mcp_it_runs_detached_and_is_cancelled_resumed_and_applied(monkeypatch, request):
     monkeypatch.setenv("AGENTDESCENT_SURFACE_ALLOW", "support.topic_models")
     monkeypatch.setenv("AGENTDESCENT_SURFACE_WRITE_DIRS", ".")

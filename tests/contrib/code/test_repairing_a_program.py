@@ -119,6 +119,7 @@ def test_the_proposer_is_shown_the_test_that_it_broke_and_mends_its_edit(folder,
     assert result.file_changes == {"calc.py": repaired(PROGRAM, ["add"])}
 
 
+@pytest.mark.long
 def test_candidates_that_cheat_or_run_wild_gain_nothing_and_leave_nothing(
     folder, server, tmp_path, monkeypatch
 ):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from examples import run_demo, skill_evolution
@@ -32,6 +33,7 @@ def test_without_a_key_it_says_which_to_set(tmp_path):
     assert (result.exit_code, "ANTHROPIC_API_KEY" in result.output) == (2, True)
 
 
+@pytest.mark.long
 def test_a_playbook_is_learned_through_the_real_sdk(tmp_path):
     def answer(request):
         if "<expected>" in request.prompt:

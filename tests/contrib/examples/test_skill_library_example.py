@@ -1,3 +1,4 @@
+import pytest
 from click.testing import CliRunner
 
 from examples.skill_library_evolution import main
@@ -9,6 +10,7 @@ def test_a_dry_run_plans_and_stores_no_run(tmp_path):
     assert not (tmp_path / "new/runs").exists()
 
 
+@pytest.mark.long
 def test_offline_it_mends_two_skills_and_writes_a_third():
     output = CliRunner().invoke(main, ["--cases", "18"], catch_exceptions=False).output
     for learned in ("`status` is `refunded`", "DD.MM.YYYY", "+name: busiest-region", "-> 1.000"):

@@ -81,6 +81,7 @@ print(result.stop_reason)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.long
 def test_nothing_outlives_a_driver_whose_script_has_no_main_guard(ending, tmp_path):
     (script := tmp_path / "script.py").write_text(_SCRIPT)
     command = [sys.executable, "-W", "ignore", script, mark := unique_sleep()]

@@ -37,6 +37,7 @@ def as_if_installed(folder):
     return str(info.parent.absolute())
 
 
+@pytest.mark.long
 def test_every_example_passes_its_own_tests_with_no_warning():
     written = [new(kind, f"my-{kind}") for kind in ("algorithm", "strategy", "agent", "host")]
     written += [new("policy", f"my_{slot}", "--slot", slot) for slot in SLOTS]

@@ -259,6 +259,7 @@ def test_a_write_that_the_system_cuts_short_changes_nothing(project, prompt):
     assert files_in(project) == before
 
 
+@pytest.mark.long
 def test_racing_and_interrupted_applies_lose_nothing():
     trial = Path(__file__).with_name("apply_trial.py")
     env = os.environ | {"PYTHONPATH": str(trial.parents[2])}

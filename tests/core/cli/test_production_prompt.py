@@ -44,6 +44,7 @@ def triage(request):
     return json.dumps({"team": team, "urgent": urgent, "seats": int(seats)})
 
 
+@pytest.mark.long
 def test_from_init_to_apply(server, project):
     server.answer = triage
     cli(

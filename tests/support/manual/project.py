@@ -36,6 +36,7 @@ FILES = {
     "spec.json": json.dumps(SPEC),
     "prompts/plan.txt": "Say what matters in this ticket.\n",
     "prompts/solve.txt": "Sort the ticket.\n",
+    "mypkg/meta.py": "from agentdescent.meta_demo import problems, slot_spec\n",
     "triage.md": "Sort this ticket about {product}, from a customer on {plan}. Reply in JSON.\n",
     "my-skill/SKILL.md": SKILL,
     "my-skill/evals/files/orders.csv": "amount\n1080\n",
