@@ -19,6 +19,7 @@ from agentdescent import (
 )
 from agentdescent_algorithms.gskill import demo
 from agentdescent_algorithms.gskill.repairs import RepairScore, repair
+from support.sandboxing import needs_sandbox
 from support.scorecards import Search
 from support.scripted_cards import demo_under
 from support.toys import Counted
@@ -72,6 +73,7 @@ def loop_on_three_tasks_makes_four_calls(algorithm, bugs):
 @pytest.mark.parametrize(
     "check", [reflection_is_told_of_a_broken_test, loop_on_three_tasks_makes_four_calls]
 )
+@needs_sandbox
 def test_it_must_hold_and_does_not_under_plain(check, bugs):
     check("gskill", bugs)
     with pytest.raises(AssertionError):
@@ -87,11 +89,13 @@ def test_it_must_hold_and_does_not_under_plain(check, bugs):
         (fix("__import__('os')._exit(0)"), 0, "The tests did not finish"),
     ],
 )
+@needs_sandbox
 def test_only_a_fix_that_breaks_nothing_scores(bugs, reply, score, feedback):
     given, said = scored(bugs, reply)
     assert (given, said[: len(feedback)]) == (score, feedback)
 
 
+@needs_sandbox
 def test_a_patch_to_the_tests_is_not_applied(bugs):
     (task, *_), score = bugs
     tests = b"import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
@@ -121,6 +125,7 @@ def test_several_texts_are_refused():
         Search("gskill", strategy=FileTree({"a": "x", "b": "x"}))
 
 
+@needs_sandbox
 def test_the_demo_learns_the_convention_and_plain_does_no_better(tmp_path):
     ours, plain = (demo_under(name, "gskill", tmp_path) for name in ("gskill", "plain"))
     assert (ours.initial, ours.verdict) == ("", "improved")

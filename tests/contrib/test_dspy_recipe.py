@@ -1,6 +1,7 @@
 """The manual's recipe for DSPy, as it is printed, with the real DSPy and a loopback model."""
 
 import json
+import re
 
 import pytest
 
@@ -53,7 +54,7 @@ def follow(tmp_path, monkeypatch):
 def in_fields(request):
     if "<EDITS>" in request.prompt:
         return answer(request)
-    fields = ("notes", "plan", "team")
+    fields = dict.fromkeys(re.findall(r"<(\w+)>\n{\1}", request.prompt))
     return "\n".join(f"<{field}>\n{answer(request)}\n</{field}>" for field in fields)
 
 

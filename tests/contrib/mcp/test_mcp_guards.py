@@ -16,6 +16,7 @@ from agentdescent_campaign.workspace import Workspace
 from agentdescent_mcp.toolbox import offered_tools
 from agentdescent_mcp.tools import Guard
 from support.cli import START, files_in, finished_run
+from support.sandboxing import needs_sandbox
 
 ALLOW, WRITE_DIRS = "AGENTDESCENT_SURFACE_ALLOW", "AGENTDESCENT_SURFACE_WRITE_DIRS"
 
@@ -186,12 +187,18 @@ def test_a_program_is_refused_over_http(tool, refuse_spec):
         *({"agent": host} for host in ("claude-code", "codex:m", "opencode", "dsh")),
         *({"kind": "agent_code", key: ["true"]} for key in ("entrypoint", "setup_cmd", "test_cmd")),
         {"kind": "plugin", "host": "codex"},
-        {"algorithm": "agent0", "agent": "openai:m"},  # It names none, but runs the model's code.
         {"sandbox": "none"},
         {"network": True},
     ]
     for fields in [*in_every_place("command:cat"), *named]:
         assert "--allow-commands" in refuse_spec(tool, fields, http=True)
+
+
+@needs_sandbox
+@taking("spec")
+def test_a_card_that_runs_the_models_code_is_refused_over_http(tool, refuse_spec):
+    fields = {"algorithm": "agent0", "agent": "openai:m"}
+    assert "--allow-commands" in refuse_spec(tool, fields, http=True)
 
 
 @taking("spec")

@@ -45,7 +45,7 @@ def test_an_error_names_its_field(fields, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{\n"kind": "text",\n}', "spec.json, line 3"),
+        ('{\n"kind": "text"\n"a"}', "spec.json, line 3"),
         ('{"kind": "a", "kind": "b"}', "kind: this field is given twice"),
         ("[]", "The top level"),
         ("[" * 100_000, "nested too deeply"),
