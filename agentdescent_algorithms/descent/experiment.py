@@ -22,6 +22,8 @@ MOST_REPEATS = 6
 ASKED = "descent asked"
 """The log of the tasks that proposals were asked for."""
 _LOG = "descent"
+_OPEN = Prior(0.0, large=0.999)
+"""Any effect may be large."""
 
 
 class Experiment:
@@ -108,8 +110,12 @@ class Experiment:
         return self._nets[key]
 
     def note_effects(self) -> None:
-        """Estimates to report. Those that steer the search lean on the tasks that it ran most."""
-        credit = Credit(self._rows[-WINDOW:], self._priors, evenly=True)
+        """Estimates to report, which differ from those that steer the search.
+
+        Those lean on the tasks that it ran most, and their prior gives one edit the credit for
+        several that were always on together. That suits a choice, but makes intervals too narrow.
+        """
+        credit = Credit(self._rows[-WINDOW:], dict.fromkeys(self._priors, _OPEN), evenly=True)
         for edit in self.ctx.edits:
             if edit.undoes is None and "measured_alone" not in edit.tags:
                 self.note_effect(edit, credit)

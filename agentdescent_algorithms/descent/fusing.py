@@ -121,7 +121,7 @@ class ClearGains(Part):
                 lost[factor] = _OUTDONE
             elif beliefs[factor].chance_positive < HOPELESS:
                 harms = self.experiment.belief(factor.edit).chance_positive < HOPELESS
-                lost[factor] = "it does harm on other cases" if harms else _NO_GAIN
+                lost[factor] = "it probably does harm on other cases" if harms else _NO_GAIN
         for factor, reason in lost.items():
             if not ctx.last_merge:
                 self.experiment.note_effect(factor.edit)
