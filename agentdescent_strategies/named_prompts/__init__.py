@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from agentdescent import Diff, InputError, State
-from agentdescent.toolkit import placeholders
+from agentdescent.toolkit import choices_hint, matches_glob, placeholders
 from agentdescent_strategies.file_tree import FileTree
 from agentdescent_strategies.single_slot import SingleSlot
 
@@ -42,6 +42,11 @@ class NamedPrompts(FileTree):
                 "For a folder, use load_tree()."
             )
         super().__init__(prompts, editable, frozen, max_files_per_diff)
+        for pattern in () if may_add else self.frozen:
+            if not any(matches_glob(name, pattern) for name in prompts):
+                raise InputError(
+                    f"frozen: no prompt is named {pattern!r}. {choices_hint(pattern, prompts)}"
+                )
         longest = max((len(text.encode(errors="replace")) for text in prompts.values()), default=0)
         self.max_file_bytes = max(self.max_file_bytes, 2 * longest)
         self.may_add = may_add

@@ -30,7 +30,7 @@ def graded(
         "unanswered": asked - len(scored),
         "unfitted": _unfitted(check, scored),
         **dict.fromkeys(["verdict", "baseline_reward", "interval", "level"]),
-        "warnings": [*dict.fromkeys([*plan["warnings"], *run["warnings"]])],
+        "warnings": [*dict.fromkeys([*plan["warnings"], *_doubts(check, run)])],
         "cases": cases,
     }
     if check.mode == "confirmation" and run["interval"]:
@@ -48,6 +48,12 @@ def graded(
         "final_reward": document["score"],
         **document,
     }
+
+
+def _doubts(check: Check, run: Mapping[str, Any]) -> list[str]:
+    """A scorer that gave this record is not to blame for a score near 0."""
+    is_proven = any(case.final_reward for case in check.recorded)
+    return [text for text in run["warnings"] if not (is_proven and "so the scorer (" in text)]
 
 
 def _by_family(values: Sequence[tuple[Case, float]]) -> list[float]:
@@ -92,7 +98,7 @@ def _against_the_record(check: Check, cases: Sequence[Case]) -> dict[str, Any]:
 def _failures(check: Check, found: Mapping[str, Any], cases: Sequence[Case]) -> Iterator[str]:
     score, bar, unanswered = found["score"], found["min_score"], found["unanswered"]
     if found["state"] != "done" or score is None:
-        ending = found["error"] or f"Its state is {found['state']}, and no case was scored."
+        ending = found["error"] or f"Its state is {found['state']}, so it has no score."
         yield f"The check did not finish. {ending}"
         return
     if found["verdict"] == "worse":

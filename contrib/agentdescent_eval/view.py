@@ -44,7 +44,9 @@ def show(terminal: Terminal, found: Mapping[str, Any], said: Sequence[str]) -> N
         )
     if usage := found["usage"]:
         cost = "" if usage["cost"] is None else f", {dollars(usage['cost'])}"
-        terminal.line(f"{usage['calls']} calls{cost}, {usage['seconds']:.1f} s")
+        terminal.line(
+            f"{usage['calls']} call{'s' * (usage['calls'] != 1)}{cost}, {usage['seconds']:.1f} s"
+        )
     terminal.warn(warning for warning in found["warnings"] if warning not in said)
     for failure in found["failures"]:
         terminal.line(f"failed: {failure}", "bold red")
@@ -52,6 +54,9 @@ def show(terminal: Terminal, found: Mapping[str, Any], said: Sequence[str]) -> N
         terminal.line("passed", "bold green")
     if found["state"] != "done" and found["mode"] == "confirmation":
         terminal.line("To go on, repeating no finished call, give the same command again.")
+    elif found["state"] != "done":
+        resume = terminal.command("resume", found["run_id"])
+        terminal.line(f"To get the score, though with no check, repeating no call: {resume}")
 
 
 def _sentence(found: Mapping[str, Any]) -> str:

@@ -119,7 +119,7 @@ class HttpModel(Model):
             raise FatalCallError(problem)
         with _CONNECTING:
             client = _client(self.connect, self.endpoint.url, self.endpoint.key, os.getpid())
-        response = self._response(client, messages)
+        response = self._response(client, [*map(_sendable, messages)])
         if response.status != 200:
             raise self._error_for(response)
         try:
@@ -229,3 +229,12 @@ def _client(connect: Callable[..., Any], url: str, key: str, pid: int) -> Any:
     return connect(
         base_url=base_url, default_query=dict(parse_qsl(query)), api_key=key, max_retries=0
     )
+
+
+def _sendable(message: Message) -> Message:
+    """Half a character, as from a reply that was cut inside an emoji, has no UTF-8 form."""
+    content = message["content"]
+    if not isinstance(content, str) or content.isascii():
+        return message
+    whole = content.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return {**message, "content": whole}

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
-from agentdescent.commands import Terminal, options, with_terminal
+from agentdescent.commands import Terminal, with_terminal
 
 
 @click.command(short_help="Write one HTML page about a run, comparison or campaign.")
 @click.argument("name", metavar="ID")
-@click.option("--out", type=options.PATH, help="The file to write [report-ID.html].")
+@click.option("--out", type=click.Path(), help="The file to write [report-ID.html].")
 @click.option("--no-cases", is_flag=True, help="Leave out the sealed cases and their outputs.")
 @with_terminal
-def report(terminal: Terminal, name: str, out: Path | None, no_cases: bool) -> None:
+def report(terminal: Terminal, name: str, out: str | None, no_cases: bool) -> None:
     """Write a page that needs no network, to attach to a pull request.
 
     ID is that of a run, a comparison or a campaign. It may also be a campaign's workdir, or the
     file that `meta-campaign run --out` wrote.
     """
-    from agentdescent.toolkit import user_path
-    from agentdescent_report.destination import warnings_about, write_page
+    from agentdescent_report.destination import file_named, warnings_about, write_page
     from agentdescent_report.rendering import render
     from agentdescent_report.subjects import page_of
 
     page = page_of(name, terminal.store, with_cases=not no_cases)
-    path = user_path(out or f"report-{page.id}.html").absolute()
+    path = file_named(out or f"report-{page.id}.html")
     warnings = warnings_about(path, page)
     size = write_page(path, render(page))
     if page.redact.masked:

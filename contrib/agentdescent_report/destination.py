@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
 from agentdescent import InputError
-from agentdescent.toolkit import write_atomically
+from agentdescent.toolkit import user_path, write_atomically
 from agentdescent_report.page import Page
 
 _MARK = re.compile(
     r'<!doctype html>\s*<html lang="en">\s*<head>\s*<meta charset="utf-8">\s*'
     r'<meta name="generator" content="AgentDescent report" data-of="([^"]*)">'
 )
+
+
+def file_named(out: str) -> Path:
+    if out == "-" or out.endswith(("/", os.sep)):
+        raise InputError(f"--out must name a file, such as report.html, unlike {out}.")
+    path = user_path(out).absolute()
+    if file := next((above for above in path.parents if above.is_file()), None):
+        raise InputError(f"{file} is a file, so --out cannot lie inside it. Choose another.")
+    return path
 
 
 def warnings_about(path: Path, page: Page) -> list[str]:

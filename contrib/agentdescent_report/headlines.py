@@ -19,6 +19,7 @@ _UNFINISHED: dict[str, tuple[str, Tone, str]] = {
     "cancelled": ("Cancelled", "doubt", "was cancelled"),
     "failed": ("Failed", "bad", "failed"),
 }
+_ONLY_SCORED = "This run made no search. It does not say whether a check passed."
 _UNTESTED = "The change below is its best so far, and has not been tested on the sealed cases."
 
 
@@ -69,6 +70,9 @@ def verdict(result: EvolutionResult, cost: str) -> Headline:
     if before is None or after is None or result.interval is None:
         return _still_sealed(result, cost)
     cases = words.count(len(result.cases), "sealed case")
+    if result.verdict == "unchanged" and result.stop_reason == "tested":
+        sentence = f"The target scores {words.score(before)} on {cases}, for {cost}."
+        return Headline("Scored", "plain", sentence, _ONLY_SCORED)
     if result.verdict == "unchanged":
         start = f"the result is the start, which scores {words.score(before)} on {cases}"
         return Headline("Unchanged", "plain", f"No change was kept after {cost}: {start}.")

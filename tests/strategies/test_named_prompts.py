@@ -106,3 +106,8 @@ def test_descent_keeps_the_good_half_of_a_rewrite_of_two_prompts(tmp_path):
     assert result.state == START | {"solve": f"{START['solve']}{WORD}\n"}
     result.write_to(tmp_path, backup=False)
     assert load_tree(tmp_path) == result.state
+
+
+def test_a_frozen_name_that_is_no_prompts_is_refused():
+    with pytest.raises(InputError, match=r"no prompt is named 'plan'.*plan\.txt"):
+        NamedPrompts({"plan.txt": "Plan.", "solve.txt": "Solve."}, frozen=["plan"])

@@ -24,6 +24,8 @@ def verdict_sentence(result: EvolutionResult) -> str:
         kept = "no edit has been kept, and " if result.verdict == "unchanged" else ""
         return f"{result.verdict}: {kept}the sealed test was not scored."
     on = f"on {len(result.cases)} sealed cases"
+    if result.verdict == "unchanged" and result.stop_reason == "tested":
+        return f"unchanged: this run made no search, and only scored its target: {before:.3f} {on}."
     if result.verdict == "unchanged":
         return f"unchanged: the result is the start, which scores {before:.3f} {on}."
     low, high = result.interval

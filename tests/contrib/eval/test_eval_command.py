@@ -136,6 +136,22 @@ def test_a_test_that_is_given_more_samples_counts_as_two_looks():
     assert check(*weak, "--repeats", 3, code=1)["level"] == 0.003125
 
 
+def test_a_finished_test_keeps_its_verdict_under_any_limits():
+    spec(evolve={"rounds": 2, "max_calls": 30})
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    words = [
+        "--against",
+        run_id,
+        "--data",
+        fresh("new.csv", [*range(101, 136, 5), *range(100, 150, 5)]),
+    ]
+    first = check(*words, "--max-calls", 50)
+    check("--against", run_id, "--data", fresh("weak.csv", range(300, 350, 5)), code=1)
+    for flags in ([], ["--max-calls", 99], ["--max-wait", 5]):
+        again = check(*words, *flags)
+        assert (again["interval"], again["level"], CALLS) == (first["interval"], 0.025, [])
+
+
 @pytest.mark.parametrize("address", ["nowhere", "head..corp:6379"])
 def test_a_mistyped_cluster_is_bad_input_and_no_failed_check(address):
     assert "no cluster address" in refusal("eval", "spec.json", "--cluster", address)
@@ -172,7 +188,7 @@ def test_an_unconfirmed_run_is_settled_on_fresh_cases():
     assert cli("apply", run_id, "--json").json["verdict"] == "improved"
 
     extended = cli("resume", run_id, "--rounds", 3, "--json").json
-    assert any("held to 0.62%" in warning for warning in extended["warnings"])
+    assert extended["level"] == 0.05  # The same result on the same cases is no new look.
 
     fitted = check("spec.json")
     assert fitted["unfitted"] == {"cases": 4, "score": 1}
@@ -186,7 +202,10 @@ def test_a_loss_against_a_runs_record_fails():
     run_id = cli("evolve", "spec.json", "--json").json["run_id"]
     unapplied = check("spec.json", "--against", run_id, code=1)
     assert (unapplied["verdict"], unapplied["baseline_reward"], len(CALLS)) == ("worse", 1, 12)
-    assert "not applied" in unapplied["warnings"][0]
+    assert ["not applied" in warning for warning in unapplied["warnings"]] == [True]
+    assert "only scored its target" in cli("show", unapplied["run_id"]).out
+    assert "scored: 0." in cli("status", unapplied["run_id"]).out
+    assert cli("report", unapplied["run_id"]).out.startswith("Scored. The target scores")
     cli("apply", run_id)
     assert check("--against", run_id)["verdict"] == "unchanged"
 

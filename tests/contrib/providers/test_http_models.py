@@ -55,6 +55,11 @@ def failure_of(model):
     return caught.value
 
 
+def test_half_a_character_is_sent_as_a_mark(server, make):
+    server.answer = lambda request: request.prompt
+    assert make()("cut \ud83d, whole 😀") == "cut \ufffd, whole 😀"
+
+
 def test_the_body_holds_what_was_asked_and_nothing_else(server, make):
     chat = [*HELLO, {"role": "assistant", "content": "Größe ✓"}, *HELLO]
     params = {"temperature": 0, "top_k": 5, "never_heard_of": {"a": [1, None]}}

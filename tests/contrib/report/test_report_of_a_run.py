@@ -210,3 +210,9 @@ def test_the_runs_of_the_first_release_are_reported(project):
     found = {run["state"]: run["run_id"] for run in runs.status(store=Path("store"))["runs"]}
     assert "Improved." in report_on(found["done"], "--store", "store").text
     assert "it was killed" in report_on(found["failed"], "--store", "store").text
+
+
+@pytest.mark.parametrize("out", ["-", "new/", "prompt.txt/page.html"])
+def test_an_out_that_cannot_be_a_file_is_refused(out):
+    assert "--out" in refusal("report", stored(), "--out", out)
+    assert [path.name for path in Path().iterdir()] == ["prompt.txt"]

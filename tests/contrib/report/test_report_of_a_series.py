@@ -11,7 +11,7 @@ from agentdescent import runs
 from agentdescent_meta.campaign import MetaCampaignReport
 from agentdescent_meta.control import Control
 from agentdescent_meta.report import SessionReport
-from support.cli import cli
+from support.cli import cli, refusal
 from support.reports import report_on
 
 KNOWN = "Reply with one word."
@@ -47,6 +47,7 @@ def spec():
 def test_a_comparison_names_a_winner_only_from_what_was_measured(spec):
     tiny = '<b>$x^$={"agg_config": {"trust_region_chars": 1}}'
     done = cli("compare", spec, "--arm", tiny, "--algorithms", "plain", "--seeds", 1, "--json").json
+    assert "agentdescent report" in refusal("show", done["comparison_id"])
     page = report_on(done["comparison_id"])
     assert re.search(r"Clear winner. .* plain scores higher than <b>\$x\^\$ \(\+1.000", page.text)
     assert KNOWN in page.section("runs").text

@@ -25,6 +25,7 @@ def test_improve_learns_and_ends_with_the_command_that_applies(server, project):
     assert f"+{RULE}" in shown
     assert "improved: 0.000 -> 1.000 on 12 sealed cases" in shown
     assert "may be wrong" not in shown
+    assert "The request for case" in shown
     assert (project / "prompt.txt").read_text() == START
 
     cli(*shown.splitlines()[-1].partition(": agentdescent ")[2].split())

@@ -82,7 +82,8 @@ class Aggregator:
     def _resolve(self, parent: Candidate, edits: Sequence[Edit]) -> Sequence[Edit]:
         survivors = replies.items("conflict", self._rules.conflict.resolve(parent, edits), Edit)
         lost = set(edits).difference(survivors)
-        self._run.pool.close([*lost], "dropped", "conflict: an edit that contradicts it did better")
+        reason = "conflict: another edit to the same text did better, and the two were not joined"
+        self._run.pool.close([*lost], "dropped", reason)
         return survivors
 
     def _fuse(self, parent: Candidate, edits: Sequence[Edit]) -> Sequence[Merge]:

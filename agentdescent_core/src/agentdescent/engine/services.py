@@ -93,7 +93,7 @@ class Progress:
     stop_reason: str | None = None
     stopped_under: str = ""
     """A digest of the limits that it stopped under. Other limits let it go on."""
-    looks: list[str] = field(default_factory=list)
+    looks: dict[str, float] = field(default_factory=dict)
     """The candidates that the test was opened for."""
     measures: dict[str, Any] = field(default_factory=dict)
 

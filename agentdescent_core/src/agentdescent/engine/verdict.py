@@ -93,16 +93,16 @@ def _level_of_look(run: Services, final: Candidate, cases: int) -> float:
     """Another candidate is another look. So is the same one on more cases or samples."""
     looks, look = run.progress.looks, _look(run, final, cases)
     if look not in looks:
-        looks.append(look)
+        looks[look] = LEVEL / 2.0 ** (run.settings.sampling.earlier_looks + len(looks))
         run.checkpoint()
-    return LEVEL / 2.0 ** (run.settings.sampling.earlier_looks + looks.index(look))
+    return looks[look]
 
 
 def _level_of_part(run: Services, final: Candidate, reached: int) -> float:
     """A test that was cut short shows a verdict too, so finishing it later is another look."""
-    if run.progress.looks[-1] == _look(run, final, len(run.gate.test)):
-        run.progress.looks.pop()
-    return _level_of_look(run, final, reached)
+    looks = run.progress.looks
+    whole = looks.pop(_look(run, final, len(run.gate.test)))
+    return looks.setdefault(_look(run, final, reached), whole)
 
 
 def _look(run: Services, final: Candidate, cases: int) -> str:
@@ -151,6 +151,6 @@ def _interval(pairs: list[Pair], at_worst: list[Pair], level: float) -> tuple[fl
 
 def _gaps(unanswered: int, unreached: int) -> Iterable[str]:
     if unanswered:
-        yield f"{unanswered} sealed cases got no answer, and are in neither reward."
+        yield f"{unanswered} sealed case{'s' * (unanswered > 1)} got no answer, and so no score."
     if unreached:
         yield f"The budget ran out during the test, with {unreached} of its cases to go."

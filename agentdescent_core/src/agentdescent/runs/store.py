@@ -197,6 +197,12 @@ class Store:
         kept = self.root.glob(f"runs/*/{KEPT}") if or_unstarted else ()
         runs = {run.id: run for run in (*(StoredRun(file.parent) for file in kept), *self.all())}
         if run_id not in runs:
+            others = (path for path in self.root.glob("*/*") if path.parent.name != "runs")
+            if section := next((path.parent.name for path in others if path.stem == run_id), None):
+                raise InputError(
+                    f"{run_id} is no run, but one of the store's {section}. "
+                    "`agentdescent report` shows a campaign or a comparison, and names its runs."
+                )
             recent = list(runs)[-10:]
             hint = choices_hint(run_id, recent) if runs else "It holds none: check --store."
             raise InputError(f"There is no run {run_id!r} in {self.root}. {hint}")

@@ -86,5 +86,5 @@ def scorer_doubts(result: EvolutionResult, scorer: str) -> list[str]:
     return [
         f"The start scores {start:.3f}, so the scorer ({scorer}) may be wrong. On case {case.id} "
         f"the output was {case.baseline_output[:LONGEST_QUOTE]!r}{gold}. "
-        "If that should count, choose another with --score."
+        "If that should count, choose another, with --score or in the spec."
     ]

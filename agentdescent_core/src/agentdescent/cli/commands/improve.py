@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from agentdescent.cli import options
-from agentdescent.cli.plan_view import show_plan
+from agentdescent.cli.plan_view import show_plan, show_request
 from agentdescent.cli.running import launch
 from agentdescent.cli.terminal import Terminal, with_terminal
 from agentdescent.errors import InputError
@@ -36,6 +36,7 @@ def improve(
             f"other --model or budget: {terminal.command('resume', kept.id)}"
         )
         raise InputError("\n".join([*plan["problems"], advice]))
+    show_request(terminal, plan)
     show_plan(terminal, plan)
     if not yes and not _confirmed():
         raise InputError("Not started, and nothing was spent. Pass --yes to start without asking.")

@@ -44,4 +44,6 @@ def _standing(run: Mapping[str, Any]) -> str:
         return f"{one_line(run['note'], 100)}; {run['standing']}"
     if run["final_reward"] is None:
         return str(run["standing"])
+    if (run["verdict"], run["stop_reason"]) == ("unchanged", "tested"):
+        return f"scored: {run['final_reward']:.3f}"
     return f"{run['verdict']}: {run['baseline_reward']:.3f} -> {run['final_reward']:.3f}"
