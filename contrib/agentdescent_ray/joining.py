@@ -128,6 +128,7 @@ def _private_variables(home: str) -> dict[str, str]:
 
 
 def _init(stack: contextlib.ExitStack, aim: str, **options: Any) -> None:
+    stack.enter_context(_variables({"PYTHONBREAKPOINT": ""}))  # Ray would leave its debugger there.
     stack.callback(ray.shutdown, wait_for_processes=True)
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:

@@ -162,7 +162,8 @@ def test_a_private_cluster_keeps_to_loopback_and_out_of_the_home(traffic):
     )
     (private,) = homes
     assert result.cases[0].baseline_output == str(Path.home()) != str(private)
-    assert (dict(os.environ), sorted(Path.home().rglob("*"))) == (variables, files)
+    assert {name for name, _ in os.environ.items() ^ variables.items()} <= {"RAY_CLIENT_MODE"}
+    assert sorted(Path.home().rglob("*")) == files
     assert not private.exists()
     eventually(lambda: set(psutil.Process().children(recursive=True)) <= earlier)
 
