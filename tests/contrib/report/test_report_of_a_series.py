@@ -104,9 +104,9 @@ def test_a_meta_campaign_shows_its_rule_and_only_the_bound_that_it_measured():
         archive_count=1,
         complete=False,
         detail="Session 1 failed.",
-        folder="/work/ledgers/campaign-001",
+        folder="/srv/ledgers/campaign-001",
     )
-    runs.write_document(Path("meta.json"), {"archive": "/work/archive", "report": asdict(report)})
+    runs.write_document(Path("meta.json"), {"archive": "/srv/archive", "report": asdict(report)})
     page = report_on("meta.json")
     assert re.search(r"Failed. Session 0's rule gains \+0.200 .*lower bound \+0.050", page.text)
     assert page.section("rule").text.endswith("return a < b")
