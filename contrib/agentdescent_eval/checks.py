@@ -145,9 +145,10 @@ def _confirmation(spec: Spec, run: runs.Run, data: Path, store: Path | None) -> 
         "result, not the target as it stands."
     ] * (_version_of(spec, run) == "other")
     fresh = _with_data(spec, data, hidden=own.hidden)
-    return Check(
-        "confirmation",
-        partial(runs.confirm, run.id, fresh, store=store),
+    return replace(
+        _check_of(fresh, runs.read_cases(fresh), (), store),
+        mode="confirmation",
+        start=partial(runs.confirm, run.id, fresh, store=store),
         against=run.id,
         warnings=warnings,
     )

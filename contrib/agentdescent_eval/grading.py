@@ -121,4 +121,6 @@ def _at_worst(cases: Sequence[Case], found: Mapping[str, Any]) -> float:
 
 def _missed_must_pass(check: Check, cases: Sequence[Case]) -> list[str]:
     passed = {case["id"] for case in cases if (case["final_reward"] or 0) >= check.pass_mark}
+    if check.mode == "confirmation":  # It leaves out those that are not fresh.
+        passed |= set(check.must_pass) - {case["id"] for case in cases}
     return [case for case in check.must_pass if case not in passed]

@@ -56,7 +56,9 @@ def show(terminal: Terminal, found: Mapping[str, Any], said: Sequence[str]) -> N
         terminal.line("To go on, repeating no finished call, give the same command again.")
     elif found["state"] != "done":
         resume = terminal.command("resume", found["run_id"])
-        terminal.line(f"To get the score, though with no check, repeating no call: {resume}")
+        terminal.line(
+            f"To get the cases' scores, though with no check, repeating no call: {resume}"
+        )
 
 
 def _sentence(found: Mapping[str, Any]) -> str:

@@ -4,19 +4,22 @@ import csv
 import json
 import re
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 
-from agentdescent import CallError
+from agentdescent import CallError, runs
 from support.cli import LABELS, RULE, START, cli, finished_run, refusal, write_spec, write_tickets
 
-CALLS, DOWN = [], set()
+CALLS, DOWN, SLOW = [], set(), {}
 
 
 def model(prompt):
     CALLS.append(prompt)
     number, label = re.findall(r"(\d+) is about (\w+)", prompt, re.I)[-1]
+    if RULE in prompt and (release := SLOW.get(int(number))):
+        release.wait(60)
     if int(number) in DOWN:
         raise CallError("No answer.")
     return label if RULE in prompt or int(number) % 5 == 0 else "Hmm."
@@ -133,7 +136,29 @@ def test_a_test_that_is_given_more_samples_counts_as_two_looks():
     later = check("--against", run_id, "--data", fresh("new.csv", range(201, 221)))
     assert [found["level"] for found in (first, again, later)] == [0.025, 0.0125, 0.00625]
     assert "98.75% interval" in cli("show", first["run_id"]).out
-    assert check(*weak, "--repeats", 3, code=1)["level"] == 0.003125
+    assert check(*weak, "--repeats", 3, code=1)["level"] == 0.05 / 16
+    shutil.rmtree(runs.home() / "runs" / first["run_id"])
+    last = ["--against", run_id, "--data", fresh("last.csv", range(301, 321)), "--dry-run"]
+    assert check(*last)["level"] == 0.05 / 32
+
+
+def test_a_test_that_the_clock_cut_short_is_finished_as_another_look():
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    words = ["--against", run_id, "--data", fresh("new.csv", range(101, 121))]
+    SLOW[120] = threading.Event()
+    first = check(*words, "--max-seconds", 1.5)
+    SLOW.pop(120).set()
+    assert "which has taken" in refusal("resume", first["run_id"], "--max-seconds", 1)
+    second = check(*words, "--max-seconds", 600)
+    assert [(c["scored"], c["level"]) for c in (first, second)] == [(19, 0.025), (20, 0.0125)]
+
+
+def test_a_fresh_must_pass_case_fails_a_bar():
+    run_id = cli("evolve", "spec.json", "--json").json["run_id"]
+    rows = [f"{n} is about x,{'y' if n == 101 else 'x'},{n == 101}" for n in range(101, 121)]
+    Path("new.csv").write_text("\n".join(["text,label,must_pass", *rows]))
+    found = check("--against", run_id, "--data", "new.csv", "--min-score", 0.5, code=1)
+    assert found["failures"] == ["These must_pass cases did not pass: 0."]
 
 
 def test_a_finished_test_keeps_its_verdict_under_any_limits():
@@ -147,7 +172,7 @@ def test_a_finished_test_keeps_its_verdict_under_any_limits():
     ]
     first = check(*words, "--max-calls", 50)
     check("--against", run_id, "--data", fresh("weak.csv", range(300, 350, 5)), code=1)
-    for flags in ([], ["--max-calls", 99], ["--max-wait", 5]):
+    for flags in ([], ["--max-calls", 99], ["--max-seconds", 0.01]):
         again = check(*words, *flags)
         assert (again["interval"], again["level"], CALLS) == (first["interval"], 0.025, [])
 

@@ -242,3 +242,10 @@ def test_waiting_for_a_first_worker_ends_with_max_seconds():
 
     with pytest.raises(InputError, match="No worker was ready within max_seconds"):
         learn(**FEW, executor=Unstaffed(), max_seconds=0.2)
+
+
+def test_a_run_whose_time_is_spent_is_resumed_with_no_worker(tmp_path):
+    learn(**FEW, repo_path=tmp_path)
+    workers = Nearby()
+    again = learn(**FEW, repo_path=tmp_path, executor=workers, max_seconds=1e-6)
+    assert (again.error, workers.lines) == (None, [])

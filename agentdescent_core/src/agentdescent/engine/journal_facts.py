@@ -24,12 +24,21 @@ def has_answered(folder: Path, role: str) -> bool:
 
 def own_looks(folder: Path) -> int:
     """How many times the run has opened its sealed test."""
-    stored = _from_journal(folder / LEDGER, "SELECT value FROM latest WHERE name = 'progress'")
-    return len(json.loads(stored)["looks"]) if stored else 0
+    return len(_progress(folder).get("looks", ()))
+
+
+def cases_tested(folder: Path) -> int:
+    """How many sealed cases the latest look asked in full."""
+    return int(_progress(folder).get("cases_tested", 0))
 
 
 def spent_seconds(ledger: Path) -> float:
     return float(_from_journal(ledger, "SELECT value FROM latest WHERE name = 'seconds'") or 0)
+
+
+def _progress(folder: Path) -> Any:
+    stored = _from_journal(folder / LEDGER, "SELECT value FROM latest WHERE name = 'progress'")
+    return json.loads(stored or "{}")
 
 
 def _from_journal(ledger: Path, query: str, *values: str) -> Any:

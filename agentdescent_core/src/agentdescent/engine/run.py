@@ -11,7 +11,7 @@ from pathlib import Path
 from agentdescent.candidates import Candidate
 from agentdescent.engine.context import Context
 from agentdescent.engine.drivers import BarrierFree, in_rounds
-from agentdescent.engine.executor import Crew, Executor
+from agentdescent.engine.executor import Crew, Executor, Threads
 from agentdescent.engine.journal_facts import spent_seconds
 from agentdescent.engine.observers import Observer
 from agentdescent.engine.opening import measure_start
@@ -60,7 +60,8 @@ def _crew(plan: Plan, executor: Executor, repo_path: Path | None) -> Crew:
     given = {name: actor for name, actor in actors.items() if actor is not None}
     spent = spent_seconds(repo_path) if repo_path else 0.0
     left = max(0.0, (plan.settings.limits.max_seconds or math.inf) - spent)
-    return executor.start(given, plan.settings.workers.slots, left)
+    # With no time left no call is made, so no worker is worth waiting for.
+    return (executor if left else Threads()).start(given, plan.settings.workers.slots, left)
 
 
 class Run:

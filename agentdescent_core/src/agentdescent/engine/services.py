@@ -94,7 +94,9 @@ class Progress:
     stopped_under: str = ""
     """A digest of the limits that it stopped under. Other limits let it go on."""
     looks: dict[str, float] = field(default_factory=dict)
-    """The candidates that the test was opened for."""
+    """Each opening of the test, with the level that it was held to."""
+    cases_tested: int = 0
+    """The sealed cases of which the latest look asked every sample, on both sides."""
     measures: dict[str, Any] = field(default_factory=dict)
 
 

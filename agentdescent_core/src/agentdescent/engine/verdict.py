@@ -61,11 +61,15 @@ def leave_sealed(run: Services, final: Candidate) -> Finding:
 def open_test(run: Services, final: Candidate) -> Finding:
     start = run.archive[0]
     changed = final.key != start.key
-    level = _level_of_look(run, final, len(run.gate.test)) if changed else LEVEL
+    questions = [run.gate.questions([start, final], task) for task in run.gate.test]
+    in_all = sum(map(len, questions))
+    level = _level_of_look(run, final, in_all) if changed else LEVEL
     run.observer.on_note("scoring the sealed test")
     reached = _score(run, start, final)
-    if changed and 0 < len(reached) < len(run.gate.test):
-        level = _level_of_part(run, final, len(reached))
+    asked = [[*map(run.evaluator.attempted, of_case)] for of_case in questions]
+    if changed and 0 < (part := sum(map(sum, asked))) < in_all:
+        level = _level_of_part(run, final, in_all, part)
+    run.progress.cases_tested = sum(map(all, asked))
     run.checkpoint()
 
     cases = [_report(run, task, start, final) for task in reached]
@@ -89,24 +93,24 @@ def open_test(run: Services, final: Candidate) -> Finding:
     return Finding(verdict, baseline, reward, (low, high), cases, warnings, level=level)
 
 
-def _level_of_look(run: Services, final: Candidate, cases: int) -> float:
+def _level_of_look(run: Services, final: Candidate, answers: int) -> float:
     """Another candidate is another look. So is the same one on more cases or samples."""
-    looks, look = run.progress.looks, _look(run, final, cases)
+    looks, look = run.progress.looks, _look(run, final, answers)
     if look not in looks:
         looks[look] = LEVEL / 2.0 ** (run.settings.sampling.earlier_looks + len(looks))
         run.checkpoint()
     return looks[look]
 
 
-def _level_of_part(run: Services, final: Candidate, reached: int) -> float:
+def _level_of_part(run: Services, final: Candidate, in_all: int, part: int) -> float:
     """A test that was cut short shows a verdict too, so finishing it later is another look."""
     looks = run.progress.looks
-    whole = looks.pop(_look(run, final, len(run.gate.test)))
-    return looks.setdefault(_look(run, final, reached), whole)
+    whole = looks.pop(_look(run, final, in_all))
+    return looks.setdefault(_look(run, final, part), whole)
 
 
-def _look(run: Services, final: Candidate, cases: int) -> str:
-    return f"{final.key} on {cases} x {run.settings.sampling.repeats}"
+def _look(run: Services, final: Candidate, answers: int) -> str:
+    return f"{final.key} on {answers} answers, {run.settings.sampling.repeats} a case"
 
 
 def _score(run: Services, start: Candidate, final: Candidate) -> list[Task]:

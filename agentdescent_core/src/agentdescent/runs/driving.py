@@ -12,7 +12,7 @@ from agentdescent.engine.observers import Observer
 from agentdescent.errors import AgentDescentError, InputError, describe
 from agentdescent.result import EvolutionResult
 from agentdescent.runs.liveness import sole_driver
-from agentdescent.runs.looks import looks_elsewhere
+from agentdescent.runs.looks import looks_elsewhere, note_looks
 from agentdescent.runs.progress import Progress, State, earlier_progress
 from agentdescent.runs.recorder import Recorder
 from agentdescent.runs.reports import is_complete, summary
@@ -54,6 +54,7 @@ def drive(
                     raise
             finally:
                 recorder.save()
+                note_looks(run)
     finally:
         run.discard_if_never_started()
 

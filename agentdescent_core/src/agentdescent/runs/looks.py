@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from agentdescent.engine.journal_facts import own_looks
+from agentdescent.files import write_atomically
 from agentdescent.runs.store import StoredRun
 
 
@@ -14,11 +15,21 @@ def looks_elsewhere(run: StoredRun) -> int:
     """Those that other runs have made, whether before this one began or since."""
     before: int = run.spec().evolve.get("earlier_looks", 0)
     if (confirmed := run.origin().confirms) is None:
-        return before + sum(map(_looks_of_test, run.confirmations()))
+        return before + sum(_looks_of_test(run, test) for test in run.confirmations())
     tested = StoredRun(run.folder.with_name(confirmed))
-    return max(before, all_looks(tested) - _looks_of_test(run)) if tested.is_listed else before
+    return (
+        max(before, all_looks(tested) - _looks_of_test(tested, run)) if tested.is_listed else before
+    )
 
 
-def _looks_of_test(test: StoredRun) -> int:
+def note_looks(run: StoredRun) -> None:
+    """Tell the run that this one tests, so that deleting this one frees no look."""
+    if (confirmed := run.origin().confirms) is not None:
+        for mark in StoredRun(run.folder.with_name(confirmed)).marks_of(run):
+            write_atomically(mark, str(own_looks(run.folder)).encode())
+
+
+def _looks_of_test(tested: StoredRun, test: StoredRun) -> int:
     """One that was deleted, or has not been opened yet, keeps its place."""
-    return max(1, own_looks(test.folder))
+    noted = (mark.read_bytes().strip() for mark in tested.marks_of(test))
+    return max(1, own_looks(test.folder), *(int(count) for count in noted if count.isdigit()))

@@ -15,12 +15,13 @@ from typing import Any
 
 from filelock import FileLock
 
+from agentdescent.engine.journal_facts import cases_tested
 from agentdescent.engine.observers import Observer
 from agentdescent.errors import InputError
 from agentdescent.files.versions import LONE_FILE, Version, write_version
 from agentdescent.runs.driving import OnStart, to_the_end
 from agentdescent.runs.looks import all_looks
-from agentdescent.runs.reports import result_files, standing
+from agentdescent.runs.reports import is_complete, result_files
 from agentdescent.runs.store import Store, StoredRun
 from agentdescent.settings import Limits
 from agentdescent.spec.case_identity import cases_digest
@@ -80,7 +81,9 @@ def confirm(
     offered = parts_of(spec, needs_train=False).cases
     with contextlib.nullcontext() if dry_run else FileLock(run.folder / "confirming.lock"):
         fresh, looks, test = _next_look(run, offered.all, result)
-        spec = spec.changed({**_settled_limits(test, spec), "earlier_looks": looks})
+        if test and _is_settled(test, spec):
+            spec = Spec.of({**spec.fields(), "evolve": test.spec().evolve}, spec.base)
+        spec = spec.changed({"earlier_looks": looks})
         job = _testing(spec, _sealed(offered, fresh), result)
         plan = _whole_plan(job, len(fresh), refuse=not dry_run)
         if dry_run:
@@ -92,14 +95,11 @@ def confirm(
     return to_the_end(test, _changes(test, job), observers, on_start)
 
 
-def _settled_limits(test: StoredRun | None, spec: Spec) -> dict[str, Any]:
-    """A test that has scored every case needs no budget to be shown again, so it keeps its own."""
-    result = test and standing(test)[1]
-    if not (test and result and len(result.cases) == len(test.cases().all)):
-        return {}
-    own = test.spec().evolve
-    is_same = own.get("repeats", 1) == spec.evolve.get("repeats", own.get("repeats", 1))
-    return {name: own.get(name) for name in Limits.model_fields} if is_same else {}
+def _is_settled(test: StoredRun, spec: Spec) -> bool:
+    """One that has asked all that is wanted is only shown again, so new limits do not apply."""
+    is_whole = is_complete(test, {}) and cases_tested(test.folder) == len(test.cases().all)
+    samples: int = test.spec().evolve.get("repeats", 1)
+    return is_whole and samples >= int(spec.evolve.get("repeats") or 1)
 
 
 def _changes(test: StoredRun, job: Job) -> dict[str, Any]:

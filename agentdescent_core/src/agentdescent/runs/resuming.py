@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from agentdescent.engine.budget import JUDGE, SOLVE
-from agentdescent.engine.journal_facts import has_answered, journalled_calls
+from agentdescent.engine.journal_facts import has_answered, journalled_calls, spent_seconds
 from agentdescent.errors import InputError
 from agentdescent.runs.store import Store, StoredRun, home
 from agentdescent.spec.job import Job
@@ -28,6 +29,11 @@ def ready_job(run: StoredRun, changes: Mapping[str, Any]) -> Job:
     if spent and most is not None and most <= spent:
         raise InputError(
             f"max_calls counts the whole run, which has made {spent} calls. Give more than that."
+        )
+    taken = spent_seconds(run.ledger)
+    if (limits.get("max_seconds") or math.inf) <= taken:
+        raise InputError(
+            f"max_seconds counts the whole run, which has taken {taken:.1f} s. Give more than that."
         )
     before = run.spec()
     spec = _with_models(before, **{name: changes.get(name) for name in MODEL_CHANGES})

@@ -120,8 +120,11 @@ class StoredRun:
 
     def confirmations(self) -> list[StoredRun]:
         """The runs that tested its result on fresh cases, oldest first, deleted ones included."""
-        marks = sorted(self.folder.glob("confirmations/*"))
+        marks = sorted(self.folder.glob("confirmations/[0-9]*"))
         return [StoredRun(self.folder.with_name(mark.name.partition("_")[2])) for mark in marks]
+
+    def marks_of(self, test: StoredRun) -> list[Path]:
+        return [*self.folder.glob(f"confirmations/[0-9]*_{test.id}")]
 
     def add_confirmation(self, other: StoredRun) -> None:
         mark = self.folder / "confirmations" / f"{len(self.confirmations()):03}_{other.id}"
